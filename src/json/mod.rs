@@ -1,0 +1,218 @@
+//! A JSON tree that keeps key order and borrows from its text.
+//!
+//! serde_json reads and writes the text. Every typed value is then decoded from this one tree,
+//! so the wasm holds one copy of the parser instead of one for each type.
+
+mod decode;
+mod parse;
+
+use serde::Serialize;
+use std::borrow::Cow;
+use xxhash_rust::xxh64::xxh64;
+
+pub use decode::ShapeError;
+pub use parse::{JsonError, MAX_DEPTH};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Json<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(Cow<'a, str>),
+    List(Vec<Json<'a>>),
+    Map(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+/// A tree that owns its text.
+pub type Value = Json<'static>;
+
+static NULL: Value = Json::Null;
+
+/// Reading never fails: a missing or mistyped member reads as null, empty or `None`.
+impl<'a> Json<'a> {
+    pub fn get(&self, key: &str) -> &Json<'a> {
+        let member = self.entries().iter().rfind(|(name, _)| name == key);
+        member.map_or(&NULL, |(_, value)| value)
+    }
+
+    pub fn at(&self, index: usize) -> &Json<'a> {
+        self.list().get(index).unwrap_or(&NULL)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Json::Null)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self {
+            Json::Bool(flag) => Some(*flag),
+            _ => None,
+        }
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Json::Int(number) => Some(*number as f64),
+            Json::Float(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        self.as_f64().filter(|n| *n >= 0.0).map(|n| n as u64)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Json::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The string member `key`, or `""`.
+    pub fn text(&self, key: &str) -> &str {
+        self.get(key).as_str().unwrap_or("")
+    }
+
+    pub fn list(&self) -> &[Json<'a>] {
+        match self {
+            Json::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn entries(&self) -> &[(Cow<'a, str>, Json<'a>)] {
+        match self {
+            Json::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// Sets a member. Anything that is not an object becomes one first.
+    pub fn set(&mut self, key: impl Into<Cow<'a, str>>, value: impl Into<Json<'a>>) {
+        self.insert(key.into(), value.into());
+    }
+
+    fn insert(&mut self, key: Cow<'a, str>, value: Json<'a>) {
+        let Json::Map(entries) = self else {
+            *self = Json::Map(vec![(key, value)]);
+            return;
+        };
+        match entries.iter_mut().rfind(|(name, _)| *name == key) {
+            Some(entry) => entry.1 = value,
+            None => entries.push((key, value)),
+        }
+    }
+
+    /// Removes a member and returns it, or null.
+    pub fn take(&mut self, key: &str) -> Json<'a> {
+        let Json::Map(entries) = self else {
+            return Json::Null;
+        };
+        let found = entries.iter().rposition(|(name, _)| name == key);
+        found.map_or(Json::Null, |index| entries.remove(index).1)
+    }
+
+    /// A copy that no longer borrows from the parsed text.
+    pub fn owned(&self) -> Value {
+        let own = |text: &str| Cow::Owned(text.to_owned());
+        match self {
+            Json::Null => Json::Null,
+            Json::Bool(flag) => Json::Bool(*flag),
+            Json::Int(number) => Json::Int(*number),
+            Json::Float(number) => Json::Float(*number),
+            Json::Str(text) => Json::Str(own(text)),
+            Json::List(items) => Json::List(items.iter().map(Json::owned).collect()),
+            Json::Map(map) => Json::Map(map.iter().map(|(k, v)| (own(k), v.owned())).collect()),
+        }
+    }
+
+    /// A hash that ignores key order, spacing and how a number is spelt. It is part of the stored
+    /// format: idempotency keys derive from it.
+    pub fn fingerprint(&self, seed: u64) -> u64 {
+        let mix = |tag: u64, bits: u64| xxh64(&bits.to_le_bytes(), seed ^ tag);
+        match self {
+            Json::Null => mix(1, 0),
+            Json::Bool(flag) => mix(2, u64::from(*flag)),
+            Json::Int(number) => mix(3, *number as u64),
+            Json::Float(number) if *number == (*number as i64) as f64 => mix(3, *number as i64 as u64),
+            Json::Float(number) => mix(4, number.to_bits()),
+            Json::Str(text) => xxh64(text.as_bytes(), seed),
+            Json::List(items) => items.iter().fold(mix(5, 0), |hash, item| item.fingerprint(hash)),
+            Json::Map(entries) => {
+                let members = entries.iter().map(|(k, v)| v.fingerprint(xxh64(k.as_bytes(), 0)));
+                mix(6, members.fold(0, u64::wrapping_add))
+            }
+        }
+    }
+}
+
+/// Builds an object: `object! { "type": "text", "text": text }`.
+#[macro_export]
+macro_rules! object {
+    ($($key:literal : $value:expr),* $(,)?) => {
+        $crate::json::Json::from_members(&mut [$(($key, $crate::json::Json::from($value))),*])
+    };
+}
+
+impl<'a> Json<'a> {
+    #[doc(hidden)]
+    pub fn from_members(members: &mut [(&'static str, Json<'a>)]) -> Self {
+        let member = |(key, value): &mut (&'static str, Json<'a>)| (Cow::Borrowed(*key), std::mem::take(value));
+        Json::Map(members.iter_mut().map(member).collect())
+    }
+}
+
+macro_rules! json_from {
+    ($($source:ty => |$value:ident| $json:expr;)*) => {$(
+        impl<'a> From<$source> for Json<'a> {
+            fn from($value: $source) -> Self {
+                $json
+            }
+        }
+    )*};
+}
+
+json_from! {
+    bool => |flag| Json::Bool(flag);
+    u64 => |number| Json::Int(number.min(i64::MAX as u64) as i64);
+    usize => |number| Json::from(number as u64);
+    f64 => |number| Json::Float(number);
+    &'a str => |text| Json::Str(Cow::Borrowed(text));
+    String => |text| Json::Str(Cow::Owned(text));
+    Vec<Json<'a>> => |items| Json::List(items);
+}
+
+impl<'a, T: Into<Json<'a>>> From<Option<T>> for Json<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Json::Null, Into::into)
+    }
+}
+
+impl Serialize for Json<'_> {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Json::Null => to.serialize_unit(),
+            Json::Bool(flag) => to.serialize_bool(*flag),
+            Json::Int(number) => to.serialize_i64(*number),
+            Json::Float(number) => to.serialize_f64(*number),
+            Json::Str(text) => to.serialize_str(text),
+            Json::List(items) => to.collect_seq(items),
+            Json::Map(entries) => to.collect_map(entries.iter().map(|(key, value)| (&**key, value))),
+        }
+    }
+}
+
+/// Appends `value` as JSON text.
+pub fn write<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) {
+    // Only a failing writer or a key that is not a string makes this fail, and we have neither.
+    let _ = serde_json::to_writer(out, value);
+}
+
+pub fn to_string<T: Serialize + ?Sized>(value: &T) -> String {
+    let mut out = Vec::new();
+    write(&mut out, value);
+    String::from_utf8(out).unwrap_or_default()
+}

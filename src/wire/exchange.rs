@@ -1,0 +1,152 @@
+//! What the loop gives a codec and gets back, whatever the protocol.
+
+use crate::Millis;
+use crate::history::{Item, Usage};
+use crate::json::Value;
+use serde::Deserialize;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+}
+
+/// Where a model is served. It has no `Debug`, so that its key cannot be printed.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Endpoint {
+    pub protocol: Protocol,
+    pub model: String,
+    pub base_url: String,
+    pub api_key: Option<String>,
+    /// The caller's own headers, as an object of lower-case names.
+    #[serde(default)]
+    pub headers: Value,
+    /// The request is subject to CORS.
+    #[serde(default)]
+    pub browser: bool,
+}
+
+/// A function that the model may call, or the shape of its final answer.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Declaration {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema as valid JSON text, so that a codec which need not adapt it need not parse it.
+    pub schema: String,
+    pub strict: bool,
+}
+
+/// The part of a request that stays the same from turn to turn.
+#[derive(Debug, Default)]
+pub struct Offer {
+    pub functions: Vec<Declaration>,
+    /// Tools that the provider runs, passed through as they are.
+    pub hosted_tools: Vec<Value>,
+    pub output: Option<Declaration>,
+    /// The caller's `ModelSettings`. Its `toolChoice` is read from `Prompt` instead.
+    pub settings: Value,
+}
+
+/// The part of a request that may change with each turn.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Prompt<'a> {
+    pub instructions: Option<&'a str>,
+    /// `auto`, `required`, `none` or a tool's name.
+    pub tool_choice: Option<&'a str>,
+    /// The most output that the budget allows. It only ever lowers the caller's or the codec's own limit.
+    pub output_clamp: Option<u64>,
+    /// A user message after the history, for this request only.
+    pub note: Option<&'a str>,
+    pub stream: bool,
+}
+
+pub struct Request {
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// UTF-8 pieces to be joined. The history's piece is shared, not copied.
+    pub body: Vec<Rc<Vec<u8>>>,
+    /// The output limit that the body carries.
+    pub output_limit: Option<u64>,
+}
+
+/// The status and headers of a response.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Head {
+    /// 0 for a redirect that a browser hides.
+    pub status: u16,
+    /// An object of lower-case names.
+    pub headers: Value,
+}
+
+/// A piece of a reply, as it arrives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Delta<'a> {
+    /// The JSON text of one of the provider's events, before the deltas that it holds.
+    Event(&'a str),
+    Text {
+        text: &'a str,
+        item_id: Option<&'a str>,
+    },
+    Reasoning(&'a str),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// A call's `callId` is as the server sent it: it may be empty or repeated.
+    pub items: Vec<Item>,
+    /// `None` when the server gave no counts.
+    pub usage: Option<Usage>,
+    pub finish: Finish,
+    pub response_id: Option<String>,
+    pub request_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Finish {
+    #[default]
+    Complete,
+    /// The output limit cut the reply.
+    Truncated,
+    /// The model or a filter declined, for this reason.
+    Refused(String),
+    /// The reply is no answer and the model must be asked again: a paused turn or a malformed call.
+    Unfinished,
+}
+
+/// Why one request gave no reply. It never holds a key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// Ready to show, with the provider's own words.
+    pub message: String,
+    pub status: Option<u16>,
+    /// The provider's error code or type.
+    pub code: Option<String>,
+    pub request_id: Option<String>,
+    /// How long the server asked us to wait.
+    pub retry_after: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FailureKind {
+    /// No response came, or its body broke off.
+    Network,
+    /// The server is busy or broken, and waiting may help.
+    Transient,
+    /// Waiting cannot help.
+    Permanent,
+    ContextOverflow,
+    /// The output limit sent is more than the model takes; `most` is what the server said it takes.
+    OutputLimitTooHigh {
+        most: Option<u64>,
+    },
+    /// The same request belongs at this URL, which has the endpoint's origin.
+    Redirect(String),
+}

@@ -1,0 +1,5 @@
+//! Model protocols: requests out, replies in, and which failures are worth another try.
+
+mod exchange;
+
+pub use exchange::*;
