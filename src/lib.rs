@@ -1,5 +1,6 @@
 //! The agent loop. Everything but `host` is pure: no I/O, no clock and no JS types.
 
+pub mod budget;
 pub mod history;
 pub mod json;
 pub mod wire;
