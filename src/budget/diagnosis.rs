@@ -1,6 +1,6 @@
 //! Names the likely cause of a stop from the run's latest moves, and what would cure it.
 
-use super::repeats::{Outcome, Trace};
+use super::repeats::{Outcome, Trace, WINDOW};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnosis {
@@ -65,7 +65,7 @@ pub(super) fn of_recent(window: &[Trace]) -> Diagnosis {
         let alike = count(&|trace| same_tool(trace) && (trace.result == last.result || says_nothing(trace)));
         let is_latest = index + 1 == latest.len();
         if is_latest && dominates(alike) && alike * 3 >= latest.len() * 2 && !is_repeat(last) {
-            let cure = "\". Return what happened and what to do next, so that the model can tell when it is done.";
+            let cure = "\". Return what happened and what to do next, or raise the limit if each call was wanted.";
             let opening = "\" tells the model nothing new: different calls got \"";
             return diagnosis("empty_results", &["Tool \"", &last.name, opening, &last.excerpt, cure]);
         }
@@ -78,9 +78,9 @@ pub(super) fn of_recent(window: &[Trace]) -> Diagnosis {
         let opening = "The run is repeating itself: its latest calls to ";
         return diagnosis("repeating", &[opening, &names(latest, &|_| true), " brought nothing new.", MORE_IS_NO_CURE]);
     }
-    let flawless = window.iter().all(|trace| trace.outcome == Outcome::Ok && !is_repeat(trace));
-    let opening =
-        if flawless { "Every recent turn made progress, with " } else { "The run was making progress, with " };
+    let flawless =
+        window.len() < WINDOW && window.iter().all(|trace| trace.outcome == Outcome::Ok && !is_repeat(trace));
+    let opening = if flawless { "Every turn made progress, with " } else { "The run was making progress, with " };
     diagnosis("progress", &[opening, &names(latest, &|_| true), ". Resume it under a higher limit."])
 }
 

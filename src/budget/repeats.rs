@@ -8,7 +8,7 @@ const LONGEST_CYCLE: usize = 4;
 const WARN_AT: usize = 3;
 const STOP_AT: usize = 5;
 /// How many of the latest moves a diagnosis looks at.
-const WINDOW: usize = 12;
+pub(super) const WINDOW: usize = 12;
 const EXCERPT_BYTES: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,7 +138,7 @@ impl Repeats {
     pub fn diagnosis(&self) -> Diagnosis {
         let (rounds, cycle) = self.cycle();
         // Twice is enough when the run has done nothing else.
-        let is_loop = rounds >= WARN_AT || (rounds == 2 && cycle.len() * 2 >= self.recent.len());
+        let is_loop = rounds >= WARN_AT || (rounds == 2 && !cycle.is_empty() && cycle.len() * 2 >= self.recent.len());
         if is_loop { diagnosis::of_cycle(cycle, rounds) } else { diagnosis::of_recent(&self.recent) }
     }
 
