@@ -1,0 +1,24 @@
+// Runs an npm script in a folder that has a package.json of its own.
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { installPackages, node24 } from './toolchain.mjs';
+import { root, run, withPath } from './workspace.mjs';
+
+const NO_TELEMETRY = {
+  DO_NOT_TRACK: '1',
+  DENO_NO_UPDATE_CHECK: '1',
+  LANGSMITH_TRACING: 'false',
+  NEXT_TELEMETRY_DISABLED: '1',
+  OPENAI_AGENTS_DISABLE_TRACING: '1',
+  WRANGLER_SEND_METRICS: 'false',
+};
+
+export async function runInFolder(name, script, args = []) {
+  const folder = join(root, name);
+  const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const oldestNode = Number(manifest.engines?.node?.match(/\d+/)?.[0] ?? 0);
+  const node = oldestNode > Number.parseInt(process.versions.node, 10) ? await node24() : process.execPath;
+  const env = { ...withPath(dirname(node)), ...NO_TELEMETRY };
+  if (manifest.dependencies || manifest.devDependencies) installPackages(folder, env);
+  run('npm', ['run', script, '--', ...args], { cwd: folder, env });
+}

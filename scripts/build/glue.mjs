@@ -1,0 +1,35 @@
+// wasm-bindgen writes a module that serves one instance. This makes it a function that serves one for each call.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { StepError } from './workspace.mjs';
+
+const EXPORT = /^export (?=(?:async )?(?:function|class|const) ([\w$]+))/gm;
+
+/** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
+export function glueFactory(folder) {
+  const read = (name) => readFileSync(join(folder, name), 'utf8');
+  const glue = read('flyball_bg.js');
+  const body = glue.replace(EXPORT, '');
+  if (/^(import|export)\b/m.test(body)) {
+    throw new StepError('the wasm-bindgen glue has an import or export that scripts/build/glue.mjs cannot wrap.');
+  }
+  const names = [...glue.matchAll(EXPORT)].map(([, name]) => name).filter((name) => name !== '__wbg_set_wasm');
+  const imports = names.filter((name) => name.startsWith('__wb'));
+  const exports = names.filter((name) => !name.startsWith('__wb'));
+  return {
+    'glue.js': `export function link(module) {
+// The driver frees what it makes, so objects need not be registered for finalization.
+const FinalizationRegistry = undefined;
+${body}
+wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
+${read('flyball.js').includes('__wbindgen_start') ? 'wasm.__wbindgen_start();' : ''}
+return { ${[...exports, 'memory: wasm.memory'].join(', ')} };
+}
+`,
+    'glue.d.ts': `import type * as Exports from './exports.js';
+export function link(module: WebAssembly.Module): typeof Exports & { memory: WebAssembly.Memory };
+`,
+    // Symbol.dispose would make users add a `lib` to their tsconfig.
+    'exports.d.ts': `${read('flyball.d.ts').replace(/^.*\[Symbol\.dispose\].*\n/gm, '')}\nexport {};\n`,
+  };
+}

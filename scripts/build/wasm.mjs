@@ -1,0 +1,116 @@
+// Rust to wasm and glue. Results are kept in the cache under a hash of their inputs, so checkouts share the work.
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { deflateSync } from 'node:zlib';
+import { glueFactory } from './glue.mjs';
+import { WASM_TARGET, wasmRust } from './toolchain.mjs';
+import {
+  cache,
+  cached,
+  filesIn,
+  fingerprint,
+  note,
+  outputOf,
+  quick,
+  root,
+  run,
+  toStderr,
+  withLock,
+  writeFile,
+} from './workspace.mjs';
+
+const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
+const targetDir = join(cache, 'target');
+const profile = quick ? 'quick' : 'release';
+
+// What rustc's wasm32 target enables. They are named because stripping removes the section that lists them.
+const FEATURES = [
+  'bulk-memory',
+  'multivalue',
+  'mutable-globals',
+  'nontrapping-float-to-int',
+  'reference-types',
+  'sign-ext',
+];
+
+/** The folder that holds flyball.wasm and, under generated/, the modules that pkg-js/wasm imports. */
+export async function buildWasm() {
+  const env = await wasmRust();
+  const inputs = ['Cargo.toml', 'Cargo.lock', 'src', 'xtask', 'scripts/build/wasm.mjs', 'scripts/build/glue.mjs'];
+  const { packages } = JSON.parse(readFileSync(join(root, 'package-lock.json'), 'utf8'));
+  const tools = [outputOf('rustc', ['--version'], env), packages['node_modules/binaryen'].version];
+  const key = fingerprint(inputs.flatMap(filesIn), profile, tools);
+  const folder = await cached(`wasm/${key}`, async (folder) => {
+    note(`compiling the wasm (${profile})`);
+    const bound = join(folder, 'bindgen');
+    await withLock(`cargo-${profile}`, async () => {
+      const xtask = await buildXtask(env);
+      run(xtask, [compile(env), bound], { stdio: toStderr });
+    });
+    await finish(bound, folder);
+    rmSync(bound, { recursive: true });
+    forgetUnused();
+  });
+  utimesSync(folder, new Date(), new Date());
+  return folder;
+}
+
+async function buildXtask(env) {
+  const program = process.platform === 'win32' ? 'xtask.exe' : 'xtask';
+  const bindgen = readFileSync(join(root, 'Cargo.lock'), 'utf8').match(/"wasm-bindgen-cli-support"\s+version.*/)[0];
+  const folder = await cached(`xtask/${fingerprint(filesIn('xtask'), bindgen)}`, (folder) => {
+    cargoRustc(['--package', 'xtask', '--profile', 'xtask'], env);
+    mkdirSync(folder, { recursive: true });
+    copyFileSync(join(targetDir, 'xtask', program), join(folder, program));
+  });
+  return join(folder, program);
+}
+
+function compile(env) {
+  // Panic messages hold source paths, which must not name this machine.
+  const registries = join(env.CARGO_HOME || join(homedir(), '.cargo'), 'registry', 'src');
+  const prefixes = [
+    join(outputOf('rustc', ['--print', 'sysroot'], env), 'lib', 'rustlib', 'src', 'rust'),
+    ...readdirSync(registries).map((name) => join(registries, name)),
+  ];
+  const flags = prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`);
+  cargoRustc(['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile], {
+    ...env,
+    CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
+  });
+  return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
+}
+
+function cargoRustc(args, env) {
+  // Cargo goes by file times, so it could take another checkout's output for this one's. A flag that names the
+  // checkout prevents that, while the dependencies stay shared.
+  const checkout = `--remap-path-prefix=${root}=`;
+  run('cargo', ['rustc', '--quiet', '--target-dir', targetDir, ...args, '--', checkout], { env, stdio: toStderr });
+}
+
+async function finish(bound, folder) {
+  const [input, output] = [join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm')];
+  if (quick) copyFileSync(input, output);
+  else {
+    const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
+    const flags = ['-Oz', '--strip-debug', '--strip-target-features', ...FEATURES.map((name) => `--enable-${name}`)];
+    run(process.execPath, [wasmOpt, input, ...flags, '-o', output], { stdio: toStderr });
+  }
+  const wasm = readFileSync(output);
+  const deflated = quick ? deflateSync(wasm) : await (await import('@gfx/zopfli')).default.zlibAsync(wasm, {});
+  const files = glueFactory(bound);
+  for (const [name, bytes] of Object.entries({ plain: wasm, deflated })) {
+    files[`${name}.js`] = `export const base64 = '${Buffer.from(bytes).toString('base64')}';\n`;
+    files[`${name}.d.ts`] = 'export const base64: string;\n';
+  }
+  for (const [name, text] of Object.entries(files)) writeFile(join(folder, 'generated', name), text);
+}
+
+function forgetUnused() {
+  for (const name of readdirSync(join(cache, 'wasm'))) {
+    const folder = join(cache, 'wasm', name);
+    const lastUsed = statSync(folder, { throwIfNoEntry: false })?.mtimeMs;
+    if (Date.now() - lastUsed > WEEK_MS) rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,5 @@
+// Prints the path of Node 24, installing it if need be.
+import { node24 } from './build/toolchain.mjs';
+import { main } from './build/workspace.mjs';
+
+await main(async () => console.log(await node24()));
