@@ -95,7 +95,7 @@ async function convertToCommonJs() {
   const otherHosts = HOSTS.filter((host) => host !== 'default').map((host) => `dist/core/wasm/${host}.js`);
   await build({
     ...shared,
-    entryPoints: ['dist/core', 'dist/default'].flatMap(filesIn).filter((file) => !otherHosts.includes(file)),
+    entryPoints: filesIn('dist').filter((file) => /^dist\/(core|default)\//.test(file) && !otherHosts.includes(file)),
     outdir: 'dist/cjs',
     outbase: 'dist',
     bundle: false,
