@@ -1,5 +1,42 @@
 //! Model protocols: requests out, replies in, and which failures are worth another try.
+//!
+//! `Encoder` and `Reader` do what all protocols share. Each protocol's folder holds only its dialect.
 
+mod address;
+mod chat;
+mod draft;
+mod encoder;
 mod exchange;
+mod failure;
+mod parts;
+mod reader;
+mod retry;
+mod settings;
+mod sse;
+mod transcript;
+mod tree;
 
+pub use draft::{MAX_BLOCKS_PER_REPLY, MAX_CALLS_PER_TURN, MAX_REPLY_BYTES};
+pub use encoder::Encoder;
 pub use exchange::*;
+pub use reader::{MAX_EVENT_BYTES, MAX_STREAM_BYTES, Reader};
+pub use retry::RetrySettings;
+
+impl Protocol {
+    fn requests(self) -> &'static dyn encoder::RequestFormat {
+        &chat::Chat
+    }
+
+    fn replies(self) -> &'static dyn reader::ReplyFormat {
+        &chat::Chat
+    }
+
+    fn title(self) -> &'static str {
+        match self {
+            Protocol::Chat => "Chat Completions",
+            Protocol::Responses => "Responses",
+            Protocol::Anthropic => "Anthropic Messages",
+            Protocol::Gemini => "Gemini",
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Assembles tool calls from fragments, without trusting any one server's habits with ids, indexes and names.
+
+use crate::json::Json;
+use crate::wire::draft::{Block, Draft, Fault, Feed, Kind, arguments_text};
+
+/// How far a call's arguments have come. Each byte is scanned at most once.
+#[derive(Clone, Default)]
+pub struct CallProgress {
+    scanned: usize,
+    depth: isize,
+    in_string: bool,
+    escaped: bool,
+    /// The name came again after the arguments had closed: an echo, or the start of another call.
+    named_again: bool,
+}
+
+impl Block {
+    fn arguments_are_closed(&mut self) -> bool {
+        let scan = &mut self.progress;
+        for byte in self.text.as_bytes().get(scan.scanned..).unwrap_or_default() {
+            match byte {
+                _ if scan.escaped => scan.escaped = false,
+                b'\\' => scan.escaped = true,
+                b'"' => scan.in_string = !scan.in_string,
+                b'{' if !scan.in_string => scan.depth += 1,
+                b'}' if !scan.in_string => scan.depth -= 1,
+                _ => {}
+            }
+        }
+        scan.scanned = self.text.len();
+        scan.depth == 0 && !scan.in_string && self.text.trim_ascii_end().ends_with('}')
+    }
+}
+
+struct Fragment<'a> {
+    label: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+    /// It has a `type`, which most servers send only when a call starts.
+    is_typed: bool,
+}
+
+enum Relation {
+    Continues,
+    /// It holds the call's arguments from their start.
+    Restates,
+    StartsAnother,
+}
+
+/// Reads one element of `tool_calls`. If `is_whole`, it is a call by itself.
+pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {
+    let function = if call.get("function").is_null() { call } else { call.get("function") };
+    let arguments = arguments_text(function.get("arguments"));
+    let fragment = Fragment {
+        label: call.get("index").as_u64(),
+        id: call.text("id").trim_ascii(),
+        name: function.text("name").trim_ascii(),
+        arguments: &arguments,
+        is_typed: !call.text("type").is_empty(),
+    };
+    let earlier = if is_whole { None } else { candidate(draft, &fragment) };
+    let at = match earlier.map(|at| (at, relate(&mut draft.blocks[at], &fragment))) {
+        Some((at, Relation::Continues)) => at,
+        Some((at, Relation::Restates)) => {
+            draft.blocks[at].replace_text("");
+            draft.blocks[at].progress = CallProgress::default();
+            at
+        }
+        Some((at, Relation::StartsAnother)) if fragment.name.is_empty() && draft.blocks[at].progress.named_again => {
+            let name = draft.blocks[at].name.clone();
+            let at = draft.open(Kind::Call, fragment.label)?;
+            draft.kept_bytes += name.len();
+            draft.blocks[at].name = name;
+            at
+        }
+        _ => draft.open(Kind::Call, fragment.label)?,
+    };
+    let block = &mut draft.blocks[at];
+    if block.id.is_empty() {
+        block.id.push_str(fragment.id);
+    }
+    if block.name != fragment.name {
+        block.name.push_str(fragment.name);
+    }
+    draft.kept_bytes += fragment.id.len() + fragment.name.len();
+    draft.append(at, fragment.arguments, feed);
+    for signed in ["extra_content", "provider_specific_fields", "thought_signature"] {
+        if !call.get(signed).is_null() {
+            draft.keep(at).copy(call, signed);
+        }
+    }
+    Ok(())
+}
+
+/// The call that a fragment would continue, if it continues any.
+fn candidate(draft: &Draft, fragment: &Fragment) -> Option<usize> {
+    let has_label =
+        |block: &Block| block.kind == Kind::Call && (fragment.label.is_none() || block.label == fragment.label);
+    if fragment.id.is_empty() {
+        return draft.find(&has_label);
+    }
+    let has_id = |block: &Block| block.kind == Kind::Call && block.id == fragment.id;
+    draft
+        .find(&|block| has_id(block) && has_label(block))
+        // Under a new index, a known id with a name is a second call that shares the id.
+        .or_else(|| draft.find(&has_id).filter(|_| fragment.name.is_empty()))
+        .or_else(|| draft.find(&has_label))
+}
+
+fn relate(call: &mut Block, fragment: &Fragment) -> Relation {
+    let is_named = !fragment.name.is_empty() && !call.name.is_empty();
+    let has_ids = !fragment.id.is_empty() && !call.id.is_empty();
+    let (same_id, other_id) = (has_ids && fragment.id == call.id, has_ids && fragment.id != call.id);
+    let opens = fragment.arguments.trim_ascii_start().starts_with('{');
+    if is_named && fragment.name != call.name {
+        let is_rest_of_name = call.text.is_empty() && !other_id && !fragment.is_typed;
+        return if is_rest_of_name { Relation::Continues } else { Relation::StartsAnother };
+    }
+    // Some servers give each fragment a fresh id, so a new id alone does not start a call.
+    if other_id && is_named && (opens || fragment.arguments.is_empty() || call.text.is_empty()) {
+        return Relation::StartsAnother;
+    }
+    if !(opens || is_named) || !call.arguments_are_closed() {
+        return Relation::Continues;
+    }
+    call.progress.named_again |= is_named;
+    match opens {
+        false => Relation::Continues,
+        true if other_id => Relation::StartsAnother,
+        // A placeholder before the real arguments, or the whole call again at the end.
+        true if call.text == "{}" && (same_id || !call.progress.named_again) => Relation::Restates,
+        true if call.text == fragment.arguments && (same_id || !call.progress.named_again) => Relation::Restates,
+        true if call.progress.named_again => Relation::StartsAnother,
+        true => Relation::Continues,
+    }
+}

@@ -1,0 +1,202 @@
+//! Reads Chat Completions chunks and bodies.
+
+use super::{Chat, calls};
+use crate::history::Usage;
+use crate::json::{Json, Value};
+use crate::object;
+use crate::wire::Finish;
+use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage};
+use crate::wire::reader::ReplyFormat;
+use crate::wire::tree::{one_of, string};
+
+const COUNTS: [&str; 6] = [
+    "prompt_tokens input_tokens",
+    "completion_tokens output_tokens",
+    "prompt_tokens_details.cached_tokens prompt_cache_hit_tokens cached_tokens",
+    "prompt_tokens_details.cache_write_tokens cache_creation_input_tokens",
+    "completion_tokens_details.reasoning_tokens reasoning_tokens",
+    "total_tokens",
+];
+
+impl ReplyFormat for Chat {
+    fn read(&self, draft: &mut Draft, event: &Json, feed: &mut Feed) -> Result<(), Fault> {
+        draft.name_response(event.text("id"));
+        let choices = event.get("choices").list();
+        let first = choices.iter().find(|choice| choice.get("index").as_u64().unwrap_or(0) == 0);
+        let choice = first.unwrap_or(&Json::Null);
+        // Groq and Moonshot have their own places for it.
+        for place in [event.get("x_groq"), choice, event] {
+            draft.count(place.get("usage"), &COUNTS);
+        }
+        if !choice.get("error").is_blank() {
+            return Err(choice.get("error").owned());
+        }
+        let (delta, message) = (choice.get("delta"), choice.get("message"));
+        // A stream may repeat the whole message beside its deltas, or after them.
+        if !message.is_null() && (draft.whole || (delta.is_blank() && draft.blocks.is_empty())) {
+            read_message(draft, message, true, feed)?;
+            if draft.whole {
+                draft.finish = Some(Finish::Complete);
+            }
+        } else {
+            read_message(draft, delta, false, feed)?;
+        }
+        let finish = match choice.text("finish_reason") {
+            "" | "null" => return Ok(()),
+            reason if one_of(reason, "length max_tokens model_length MAX_TOKENS") => Finish::Truncated,
+            reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
+            reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
+                return Err(fault("server_error", &["the reply ended with the reason \"", reason, "\""].concat()));
+            }
+            reason if reason.contains("MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
+            _ => Finish::Complete,
+        };
+        // A closing chunk may say "stop" after the one that said "length".
+        if matches!(draft.finish, None | Some(Finish::Complete)) {
+            draft.finish = Some(finish);
+        }
+        Ok(())
+    }
+
+    fn items(&self, draft: &Draft) -> Vec<Value> {
+        let mut items = Vec::new();
+        for kind in [Kind::Reasoning, Kind::Text, Kind::Refusal] {
+            for block in draft.blocks.iter().filter(|block| block.kind == kind) {
+                if kind == Kind::Reasoning {
+                    items.push(reasoning_item(block));
+                } else {
+                    let mut part = block.part();
+                    part.put("providerData", block.data.clone());
+                    add_part(&mut items, part);
+                }
+            }
+        }
+        let mut calls: Vec<Block> = Vec::new();
+        for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
+            match calls.last_mut() {
+                // Arguments under an index that never got a name belong to the call before.
+                Some(last) if block.name.is_empty() && block.id.is_empty() => last.text.push_str(&block.text),
+                None if block.name.is_empty() && block.id.is_empty() && block.text.is_empty() => {}
+                _ => calls.push(block.clone()),
+            }
+        }
+        for call in &calls {
+            let mut item = call.call_item();
+            item.put("providerData.type", "function".into());
+            item.slot("providerData").fill(&call.data, "");
+            items.push(item);
+        }
+        for item in items.iter_mut().filter(|item| item.text("type") != "reasoning" && !draft.response_id.is_empty()) {
+            item.put("id", string(&draft.response_id));
+        }
+        items
+    }
+
+    fn usage(&self, mut counts: Counts) -> Usage {
+        // xAI and Gemini leave reasoning out of the completion's count, but not out of the total.
+        let [input, output, .., total] = counts;
+        if input > 0 {
+            counts[1] = output.max(total.saturating_sub(input));
+        }
+        usage(counts)
+    }
+}
+
+fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {
+    // Servers that send the reasoning under two names send the same text twice.
+    let fields = ["reasoning_content", "reasoning", "reasoning_text"];
+    if let Some(field) = fields.into_iter().find(|field| !message.text(field).is_empty()) {
+        add_text(draft, Kind::Reasoning, field, message.text(field), feed)?;
+    }
+    for (key, value) in message.entries().iter().filter(|(_, value)| !value.is_blank()) {
+        match &**key {
+            "content" => {
+                for part in value.each() {
+                    // Mistral's reasoning is a part of the content.
+                    for thought in part.get("thinking").each() {
+                        add_text(draft, Kind::Reasoning, "content", text_of(thought), feed)?;
+                    }
+                    if part.as_str().is_some() || one_of(part.text("type"), "text output_text") {
+                        add_text(draft, Kind::Text, "", text_of(part), feed)?;
+                    }
+                    add_text(draft, Kind::Refusal, "", part.text("refusal"), feed)?;
+                }
+            }
+            "refusal" => add_text(draft, Kind::Refusal, "", value.str(), feed)?,
+            "tool_calls" | "function_call" if key == "tool_calls" || message.get("tool_calls").is_blank() => {
+                for call in value.each() {
+                    calls::read(draft, call, is_whole, feed)?;
+                }
+            }
+            "reasoning_details" | "thinking_blocks" => {
+                let at = draft.latest(Kind::Reasoning)?;
+                let field = if key == "thinking_blocks" { "thinking_blocks" } else { "reasoning_details" };
+                let details = draft.keep(at).slot(field).elements();
+                value.list().iter().for_each(|detail| add_detail(details, detail, is_whole));
+            }
+            "reasoning_opaque" | "encrypted_content" | "extra_content" => {
+                let at = draft.latest(Kind::Reasoning)?;
+                draft.keep(at).copy(message, "reasoning_opaque encrypted_content extra_content");
+            }
+            _ => {}
+        }
+    }
+    for annotation in message.get("annotations").list() {
+        if let Some(at) = draft.find(&|block| block.kind == Kind::Text) {
+            draft.keep(at).add("annotations", annotation.owned());
+        }
+    }
+    if is_whole && draft.blocks.is_empty() && message.get("content").as_str().is_some() {
+        draft.open(Kind::Text, None)?;
+    }
+    Ok(())
+}
+
+fn text_of<'a>(part: &'a Json) -> &'a str {
+    part.as_str().unwrap_or(part.text("text"))
+}
+
+/// `field` is the member that reasoning came in, and must go back in.
+fn add_text(draft: &mut Draft, kind: Kind, field: &str, text: &str, feed: &mut Feed) -> Result<(), Fault> {
+    if !text.is_empty() {
+        let at = draft.latest(kind)?;
+        let block = &mut draft.blocks[at];
+        if block.text.is_empty() {
+            block.name.push_str(field);
+            block.id.push_str(&draft.response_id);
+        }
+        draft.append(at, text, feed);
+    }
+    Ok(())
+}
+
+/// OpenRouter and LiteLLM stream one signed block as many entries, and want it back as one.
+fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
+    let is_continued = |last: &&mut Value| {
+        let agrees = |key| last.get(key).is_blank() || detail.get(key).is_blank() || last.get(key) == detail.get(key);
+        one_of(detail.text("type"), "reasoning.text reasoning.summary thinking")
+            && last.text("signature").is_empty()
+            && ["type", "index", "id"].into_iter().all(agrees)
+    };
+    match details.last_mut().filter(|_| !is_whole).filter(is_continued) {
+        Some(last) => {
+            for key in ["text", "summary", "thinking"].into_iter().filter(|key| !detail.text(key).is_empty()) {
+                last.add_text(key, detail.text(key));
+            }
+            last.copy(detail, "signature id format");
+        }
+        None => details.push(detail.owned()),
+    }
+}
+
+fn reasoning_item(block: &Block) -> Value {
+    let mut item = object! { "type": "reasoning", "content": Vec::new() };
+    if !block.text.is_empty() {
+        item.add("rawContent", object! { "type": "reasoning_text", "text": string(&block.text) });
+    }
+    item.put("providerData.chat", block.data.clone());
+    if !matches!(&*block.name, "" | "reasoning") {
+        item.put("providerData.chat.field", string(&block.name));
+    }
+    item
+}

@@ -1,0 +1,202 @@
+//! Reads an error in any wrapping, says what kind it is, and keeps keys out of it.
+
+use super::retry::{hinted_wait, leading_number};
+use super::tree::{mentions, string};
+use super::{Endpoint, Failure, FailureKind, Head};
+use crate::Millis;
+use crate::json::{self, Json, Value};
+
+const MAX_MESSAGE_CHARS: usize = 2000;
+
+const CONTEXT_IS_FULL: &str = "context_length_exceeded|context length|context window|context size|context limit|\
+    context_window|prompt is too long|prompt too long|input is too long|input token count|maximum prompt length|\
+    maximum model length|reduce the length of the messages|model token limit";
+const OUTPUT_LIMIT: &str = "max_tokens|max_completion_tokens|max_output_tokens|maxoutputtokens|max_new_tokens";
+const TOO_HIGH: &str = "too large|too high|at most|less than|exceed|maximum|range|above|<=| > ";
+const MONEY_IS_SPENT: &str = "insufficient_quota|billing_|credit balance|insufficient balance|insufficient credit|\
+    insufficient_balance|credit_balance|spend_limit|spending limit|spending cap|usage_limit|exceeded_current_quota|\
+    budget_exceeded|credits are depleted";
+const MAY_PASS: &str = "overload|server_error|api_error|rate_limit|rate limit|too_many_requests|timeout|timed out|\
+    unavailable|internal|resource_exhausted|try again";
+
+impl Failure {
+    /// `fetch`, or a read of the body, threw.
+    pub fn network(endpoint: &Endpoint, detail: &str) -> Failure {
+        let advice = match endpoint.browser {
+            true => ". In a browser the likely cause is CORS: the server must allow this page's origin and headers.",
+            false => "",
+        };
+        let host = endpoint.origin();
+        let message = ["The connection to ", host, " failed: ", &shown(endpoint, detail), advice].concat();
+        Failure { kind: FailureKind::Network, message, status: None, code: None, request_id: None, retry_after: None }
+    }
+
+    pub(super) fn read(endpoint: &Endpoint, head: &Head, body: &Json, now: Millis) -> Failure {
+        let mut said = Said::default();
+        said.gather(body, 0);
+        let status = if head.is_success() { said.status } else { Some(head.status) };
+        let words = [&said.codes, " ", &said.message].concat().to_ascii_lowercase();
+        let retry_after = hinted_wait(head, &said.details, &words, now);
+        let mut kind = classify(status, &words, &said.details, retry_after.is_some());
+        match (head.headers.text("x-should-retry"), &kind) {
+            ("true", FailureKind::Permanent) if !head.is_success() => kind = FailureKind::Transient,
+            ("false", FailureKind::Transient) => kind = FailureKind::Permanent,
+            _ => {}
+        }
+        if matches!(head.status, 0 | 300..400) {
+            let target = endpoint.same_origin_url(head.headers.text("location"));
+            kind = target
+                .filter(|_| matches!(head.status, 307 | 308))
+                .map_or(FailureKind::Permanent, FailureKind::Redirect);
+            "the server redirected it. Only a 307 or 308 within the same origin is followed, and none in a browser, \
+             so that the key goes nowhere else. Set baseURL to the final address."
+                .clone_into(&mut said.message);
+        } else if said.message.is_empty() {
+            said.message = if body.is_blank() { "the server gave no reason".to_owned() } else { json::to_string(body) };
+        }
+        let status = status.filter(|status| *status > 0);
+        let label = status.map_or(String::new(), |status| format!(" with status {status}"));
+        Failure {
+            kind,
+            message: ["The model request failed", &label, ": ", &shown(endpoint, &said.message)].concat(),
+            status,
+            code: said.codes.split(' ').find(|code| !code.is_empty()).map(|code| shown(endpoint, code)),
+            request_id: request_id(endpoint, head, body),
+            retry_after,
+        }
+    }
+}
+
+pub(super) fn request_id(endpoint: &Endpoint, head: &Head, body: &Json) -> Option<String> {
+    let header = head.headers.first_of("x-request-id request-id apim-request-id x-amzn-requestid x-goog-request-id");
+    header.as_str().or(body.get("request_id").as_str()).map(|id| shown(endpoint, id))
+}
+
+/// The JSON in `text`, even inside an event or a sentence, or else the text itself.
+pub(super) fn embedded_json(text: &str) -> Value {
+    let inner = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    match Json::parse(text).or_else(|_| Json::parse(inner.unwrap_or(""))) {
+        Ok(json) => json.owned(),
+        Err(_) => string(text.trim_ascii()),
+    }
+}
+
+/// What the layers of an error say. Gateways wrap the provider's error in their own, often as a string.
+#[derive(Default)]
+struct Said {
+    message: String,
+    /// Codes and types, with spaces between.
+    codes: String,
+    status: Option<u16>,
+    /// Google's typed details.
+    details: Vec<Value>,
+}
+
+impl Said {
+    fn gather(&mut self, layer: &Json, depth: u8) {
+        if depth > 8 || self.message.len() > MAX_MESSAGE_CHARS {
+            return;
+        }
+        if let Json::Str(text) = layer {
+            match Json::parse(text) {
+                Ok(inner) if !inner.each().first().unwrap_or(&inner).entries().is_empty() => {
+                    self.gather(&inner, depth + 1)
+                }
+                _ if self.message.contains(&**text) => {}
+                _ if self.message.is_empty() => self.message.push_str(text),
+                _ => self.message.extend([": ", text]),
+            }
+            return;
+        }
+        for layer in layer.each().iter().take(4) {
+            for key in ["code", "type", "status", "status_code", "statusCode"] {
+                let value = layer.get(key);
+                match value.as_u64().or(leading_number(value.str()).map(|(number, _)| number)) {
+                    Some(number @ 400..600) => self.status = self.status.or(Some(number as u16)),
+                    None if !mentions(value.str(), "response.|failed") && value.str() != "error" => {
+                        self.codes.extend([value.str(), " "]);
+                    }
+                    _ => {}
+                }
+            }
+            self.details.extend(layer.get("details").list().iter().take(16).map(Json::owned));
+            let inner = "message Message msg error errors detail response.error metadata.raw base_resp.status_msg";
+            for path in inner.split(' ') {
+                self.gather(layer.dig(path), depth + 1);
+            }
+        }
+        if self.message.is_empty() {
+            self.message.push_str(layer.at(0).str());
+        }
+    }
+}
+
+fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool) -> FailureKind {
+    // A rate limit also speaks of tokens and maximums.
+    if status != Some(429) && !words.contains("rate_limit") {
+        if let Some(kind) = output_limit_too_high(words) {
+            return kind;
+        }
+        if mentions(words, CONTEXT_IS_FULL) {
+            return FailureKind::ContextOverflow;
+        }
+    }
+    // Gemini suggests a wait of seconds even when the quota is a day's, or none at all.
+    let mut quotas = details.iter().flat_map(|detail| detail.get("violations").list());
+    let is_spent = quotas.any(|quota| quota.text("quotaId").contains("PerDay") || quota.text("quotaValue") == "0")
+        || words.contains("request too large")
+        || (!has_hint && mentions(words, MONEY_IS_SPENT));
+    let may_pass = match status {
+        Some(status) => matches!(status, 408 | 409 | 429 | 500..) || words.contains("overloaded"),
+        None => mentions(words, MAY_PASS),
+    };
+    if may_pass && !is_spent { FailureKind::Transient } else { FailureKind::Permanent }
+}
+
+fn output_limit_too_high(words: &str) -> Option<FailureKind> {
+    let after = |phrases: &str| {
+        let rest = phrases.split('|').find_map(|phrase| words.get(words.find(phrase)? + phrase.len()..))?;
+        leading_number(rest.trim_start_matches([' ', '`'])).map(|(number, _)| number)
+    };
+    let before = |phrase: &str| {
+        let start = words.get(..words.find(phrase)?)?.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+        leading_number(words.get(start..)?).map(|(number, _)| number)
+    };
+    let names_limit = mentions(words, OUTPUT_LIMIT) && mentions(words, TOO_HIGH);
+    if !(names_limit || mentions(words, " in the completion| in the output"))
+        || mentions(words, "unsupported|not supported|budget_tokens|minimum|at least 1,")
+    {
+        return None;
+    }
+    let input = after("context limit:|request has|prompt contains at least");
+    let most = match input.or_else(|| before(" in the messages")).or_else(|| before(" of text input")) {
+        Some(input) => match after("context length is| > ").map(|context| context.saturating_sub(input)) {
+            Some(0) => return Some(FailureKind::ContextOverflow),
+            room => room,
+        },
+        None => after("at most|or equal to|<=| > ").or_else(|| before(" (exclusive)")?.checked_sub(1)),
+    };
+    Some(FailureKind::OutputLimitTooHigh { most })
+}
+
+/// `text` without the endpoint's secrets, and short enough to show.
+fn shown(endpoint: &Endpoint, text: &str) -> String {
+    let mut text = text.to_owned();
+    for secret in endpoint.secrets() {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+        let (mut clean, mut rest) = (String::new(), &*text);
+        while let Some((before, after)) = rest.split_once(secret) {
+            clean.push_str(before);
+            // A placeholder key such as "x" must not garble every word that holds it.
+            let is_inside_word = secret.len() < 8 && (clean.ends_with(is_word) || after.starts_with(is_word));
+            clean.push_str(if is_inside_word { secret } else { "[redacted]" });
+            rest = after;
+        }
+        text = clean + rest;
+    }
+    if let Some((end, _)) = text.char_indices().nth(MAX_MESSAGE_CHARS) {
+        text.truncate(end);
+        text.push('…');
+    }
+    text
+}

@@ -1,0 +1,145 @@
+//! The edits and look-ups on a JSON tree that codecs need. A path is member names joined by dots.
+
+use crate::json::{Json, Value};
+use std::borrow::Cow;
+
+/// A string that outlives the text it was read from.
+pub(super) fn string(text: &str) -> Value {
+    text.to_owned().into()
+}
+
+/// Whether `word` is one of the space-separated `words`.
+pub(super) fn one_of(word: &str, words: &str) -> bool {
+    words.split(' ').any(|candidate| candidate == word)
+}
+
+/// Whether `text` holds one of the `|`-separated `phrases`.
+pub(super) fn mentions(text: &str, phrases: &str) -> bool {
+    phrases.split('|').any(|phrase| text.contains(phrase))
+}
+
+impl<'a> Json<'a> {
+    /// A list on the way stands for its first element.
+    pub(super) fn dig(&self, path: &str) -> &Json<'a> {
+        path.split('.').fold(self, |json, key| json.list().first().unwrap_or(json).get(key))
+    }
+
+    /// The first of the space-separated `paths` that holds something, or null.
+    pub(super) fn first_of(&self, paths: &str) -> &Json<'a> {
+        paths.split(' ').map(|path| self.dig(path)).find(|json| !json.is_blank()).unwrap_or(&Json::Null)
+    }
+
+    pub(super) fn str(&self) -> &str {
+        self.as_str().unwrap_or("")
+    }
+
+    /// Servers write "nothing" as null, `false`, `""`, `[]` or `{}`.
+    pub(super) fn is_blank(&self) -> bool {
+        match self {
+            Json::Bool(flag) => !flag,
+            Json::Int(_) | Json::Float(_) => false,
+            _ => self.str().is_empty() && self.list().is_empty() && self.entries().is_empty(),
+        }
+    }
+
+    /// The elements of a list, or a lone value as a list of one.
+    pub(super) fn each(&self) -> &[Json<'a>] {
+        match self {
+            Json::Null | Json::List(_) => self.list(),
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The value at `path`, made null if it was missing.
+    pub(super) fn slot(&mut self, path: &'static str) -> &mut Json<'a> {
+        path.split('.').fold(self, |json, key| json.member(Cow::Borrowed(key)))
+    }
+
+    fn member(&mut self, key: Cow<'a, str>) -> &mut Json<'a> {
+        let found = self.entries().iter().rposition(|(name, _)| *name == key);
+        let entries = self.members();
+        let index = found.unwrap_or(entries.len());
+        if found.is_none() {
+            entries.push((key, Json::Null));
+        }
+        &mut entries[index].1
+    }
+
+    /// Anything that is not an object becomes an empty one first.
+    pub(super) fn members(&mut self) -> &mut Vec<(Cow<'a, str>, Json<'a>)> {
+        match self {
+            Json::Map(entries) => entries,
+            _ => {
+                *self = Json::Map(Vec::new());
+                self.members()
+            }
+        }
+    }
+
+    /// Anything that is not a list becomes an empty one first.
+    pub(super) fn elements(&mut self) -> &mut Vec<Json<'a>> {
+        match self {
+            Json::List(items) => items,
+            _ => {
+                *self = Json::List(Vec::new());
+                self.elements()
+            }
+        }
+    }
+
+    /// Sets the value at `path`, unless `value` is null.
+    pub(super) fn put(&mut self, path: &'static str, value: Json<'a>) {
+        if !value.is_null() {
+            *self.slot(path) = value;
+        }
+    }
+
+    /// Adds to the list at `path`.
+    pub(super) fn add(&mut self, path: &'static str, value: Json<'a>) {
+        self.slot(path).elements().push(value);
+    }
+
+    /// Adds to the string at `path`.
+    pub(super) fn add_text(&mut self, path: &'static str, more: &str) {
+        match self.slot(path) {
+            Json::Str(text) => text.to_mut().push_str(more),
+            other => *other = string(more),
+        }
+    }
+
+    /// Copies those of the space-separated `keys` that hold something in `from`.
+    pub(super) fn copy(&mut self, from: &Json, keys: &'static str) {
+        for key in keys.split(' ').filter(|key| !from.get(key).is_blank()) {
+            self.put(key, from.get(key).owned());
+        }
+    }
+
+    /// Adds the members of `from` that this lacks, except the space-separated `reserved` ones.
+    pub(super) fn fill(&mut self, from: &Json, reserved: &str) {
+        let entries = self.members();
+        let own = entries.len();
+        for (key, value) in from.entries() {
+            if !one_of(key, reserved) && !entries.iter().take(own).any(|(name, _)| name == key) {
+                entries.push((Cow::Owned((**key).to_owned()), value.owned()));
+            }
+        }
+    }
+
+    /// A copy of an object without the space-separated `keys`.
+    pub(super) fn without(&self, keys: &str) -> Value {
+        let mut rest = Json::Null;
+        rest.fill(self, keys);
+        rest
+    }
+
+    /// Lays `patch` over this, object by object. A null in it removes the member.
+    pub(super) fn overlay(&mut self, patch: &Json<'a>) {
+        for (key, value) in patch.entries() {
+            match value {
+                Json::Null => drop(self.take(key)),
+                Json::Map(_) if !self.get(key).is_null() => self.member(key.clone()).overlay(value),
+                _ => *self.member(key.clone()) = value.clone(),
+            }
+        }
+    }
+}
