@@ -1,5 +1,5 @@
 // Prints the path of Node 24, installing it if need be.
-import { node24 } from './build/toolchain.mjs';
+import { findNode } from './build/toolchain.mjs';
 import { main } from './build/workspace.mjs';
 
-await main(async () => console.log(await node24()));
+await main(async () => console.log(await findNode(24)));

@@ -1,7 +1,7 @@
 // Runs an npm script in a folder that has a package.json of its own.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { installPackages, node24 } from './toolchain.mjs';
+import { findNode, installPackages } from './toolchain.mjs';
 import { root, run, withPath } from './workspace.mjs';
 
 const NO_TELEMETRY = {
@@ -17,7 +17,7 @@ export async function runInFolder(name, script, args = []) {
   const folder = join(root, name);
   const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const oldestNode = Number(manifest.engines?.node?.match(/\d+/)?.[0] ?? 0);
-  const node = oldestNode > Number.parseInt(process.versions.node, 10) ? await node24() : process.execPath;
+  const node = oldestNode > Number.parseInt(process.versions.node, 10) ? await findNode(24) : process.execPath;
   const env = { ...withPath(dirname(node)), ...NO_TELEMETRY };
   if (manifest.dependencies || manifest.devDependencies) installPackages(folder, env);
   run('npm', ['run', script, '--', ...args], { cwd: folder, env });

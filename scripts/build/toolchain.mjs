@@ -1,6 +1,6 @@
 // Finds or installs, without root, the programs that the build and the tests need.
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { cached, note, outputOf, root, run, StepError, toStderr, withPath } from './workspace.mjs';
 
 export const WASM_TARGET = 'wasm32-unknown-unknown';
@@ -36,11 +36,13 @@ export async function wasmRust() {
 /** The environment in which `cargo` can build for this machine. */
 export const nativeRust = async () => (has('cargo') ? process.env : wasmRust());
 
-/** The path of a Node that is version 24 or later. */
-export async function node24() {
-  if (Number.parseInt(process.versions.node, 10) >= 24) return process.execPath;
-  if (!has('micromamba')) throw new StepError('this needs Node 24. Run it on Node 24, or install micromamba.');
-  return join(await fromCondaForge('node-24', ['nodejs=24']), 'node');
+/** The path of a Node of that major version. */
+export async function findNode(major) {
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'node'));
+  const found = [process.execPath, ...onPath].find((node) => outputOf(node, ['--version'])?.startsWith(`v${major}.`));
+  if (found) return found;
+  if (!has('micromamba')) throw new StepError(`this needs Node ${major}. Put it on PATH, or install micromamba.`);
+  return join(await fromCondaForge(`node-${major}`, [`nodejs=${major}`]), 'node');
 }
 
 const packagesOf = (lock) => (existsSync(lock) ? JSON.parse(readFileSync(lock, 'utf8')).packages : {});
