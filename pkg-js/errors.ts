@@ -33,8 +33,16 @@ export abstract class AgentsError extends Error {
 }
 
 /** The call that a tool error is about. */
-export type ToolInvocationErrorContext = { runContext?: RunContext<Loose>; input?: string; details?: Partial<ToolCallDetails> };
-export type ToolOutputErrorContext = { runContext?: RunContext<Loose>; output?: unknown; details?: Partial<ToolCallDetails> };
+export type ToolInvocationErrorContext = {
+  runContext?: RunContext<Loose>;
+  input?: string;
+  details?: Partial<ToolCallDetails>;
+};
+export type ToolOutputErrorContext = {
+  runContext?: RunContext<Loose>;
+  output?: unknown;
+  details?: Partial<ToolCallDetails>;
+};
 export type ModelProviderErrorDetails = { status?: number; code?: string; requestId?: string; cause?: unknown };
 
 /** The program misused the API. The message names the cause and the cure. */
@@ -64,7 +72,11 @@ export class LimitExceededError extends AgentsError {
   static override flyballClass = 'LimitExceededError';
   override readonly code: string = 'LIMIT_EXCEEDED';
 
-  constructor(message: string, public limit: string, state?: State) {
+  constructor(
+    message: string,
+    public limit: string,
+    state?: State,
+  ) {
     super(message, state);
   }
 }
@@ -121,7 +133,10 @@ export class ModelRefusalError extends AgentsError {
   static override flyballClass = 'ModelRefusalError';
   override readonly code: string = 'MODEL_REFUSAL';
 
-  constructor(public refusal: string, state?: State) {
+  constructor(
+    public refusal: string,
+    state?: State,
+  ) {
     super(`Model refused to produce output: ${refusal}`, state);
   }
 }
@@ -145,7 +160,11 @@ export class OutputTruncatedError extends AgentsError {
   static override flyballClass = 'OutputTruncatedError';
   override readonly code: string = 'OUTPUT_TRUNCATED';
 
-  constructor(message: string, public partialText: string, state?: State) {
+  constructor(
+    message: string,
+    public partialText: string,
+    state?: State,
+  ) {
     super(message, state);
   }
 }
@@ -180,7 +199,12 @@ export class InvalidToolInputError extends ModelBehaviorError {
   static override flyballClass = 'InvalidToolInputError';
   override readonly code: string = 'INVALID_TOOL_INPUT';
 
-  constructor(message: string, state?: State, public originalError?: unknown, public toolInvocation?: ToolInvocationErrorContext) {
+  constructor(
+    message: string,
+    state?: State,
+    public originalError?: unknown,
+    public toolInvocation?: ToolInvocationErrorContext,
+  ) {
     super(message, state);
   }
 }
@@ -191,7 +215,12 @@ export class InvalidToolOutputError extends UserError {
   static override flyballClass = 'InvalidToolOutputError';
   override readonly code: string = 'INVALID_TOOL_OUTPUT';
 
-  constructor(message: string, state?: State, public originalError?: unknown, public toolOutput?: ToolOutputErrorContext) {
+  constructor(
+    message: string,
+    state?: State,
+    public originalError?: unknown,
+    public toolOutput?: ToolOutputErrorContext,
+  ) {
     super(message, state);
   }
 }
@@ -202,7 +231,11 @@ export class ToolCallError extends AgentsError {
   static override flyballClass = 'ToolCallError';
   override readonly code: string = 'TOOL_CALL_FAILED';
 
-  constructor(message: string, public error: Error, state?: State) {
+  constructor(
+    message: string,
+    public error: Error,
+    state?: State,
+  ) {
     super(message, state, error);
   }
 }
@@ -228,7 +261,11 @@ export class GuardrailExecutionError extends AgentsError {
   static override flyballClass = 'GuardrailExecutionError';
   override readonly code: string = 'GUARDRAIL_FAILED';
 
-  constructor(message: string, public error: Error, state?: State) {
+  constructor(
+    message: string,
+    public error: Error,
+    state?: State,
+  ) {
     super(message, state, error);
   }
 }
@@ -239,18 +276,29 @@ export class InputGuardrailTripwireTriggered extends AgentsError {
   static override flyballClass = 'InputGuardrailTripwireTriggered';
   override readonly code: string = 'INPUT_GUARDRAIL_TRIPPED';
 
-  constructor(message: string, public result: InputGuardrailResult, state?: State) {
+  constructor(
+    message: string,
+    public result: InputGuardrailResult,
+    state?: State,
+  ) {
     super(message, state);
   }
 }
 
 /** An output guardrail blocked the final output. */
-export class OutputGuardrailTripwireTriggered<TMeta extends OutputGuardrailMetadata = OutputGuardrailMetadata, TOutput extends AgentOutputType = TextOutput> extends AgentsError {
+export class OutputGuardrailTripwireTriggered<
+  TMeta extends OutputGuardrailMetadata = OutputGuardrailMetadata,
+  TOutput extends AgentOutputType = TextOutput,
+> extends AgentsError {
   /** @internal */
   static override flyballClass = 'OutputGuardrailTripwireTriggered';
   override readonly code: string = 'OUTPUT_GUARDRAIL_TRIPPED';
 
-  constructor(message: string, public result: OutputGuardrailResult<TMeta, TOutput>, state?: State) {
+  constructor(
+    message: string,
+    public result: OutputGuardrailResult<TMeta, TOutput>,
+    state?: State,
+  ) {
     super(message, state);
   }
 }
@@ -261,7 +309,11 @@ export class ToolInputGuardrailTripwireTriggered extends AgentsError {
   static override flyballClass = 'ToolInputGuardrailTripwireTriggered';
   override readonly code: string = 'TOOL_INPUT_GUARDRAIL_TRIPPED';
 
-  constructor(message: string, public result: ToolInputGuardrailResult, state?: State) {
+  constructor(
+    message: string,
+    public result: ToolInputGuardrailResult,
+    state?: State,
+  ) {
     super(message, state);
   }
 }
@@ -272,7 +324,11 @@ export class ToolOutputGuardrailTripwireTriggered extends AgentsError {
   static override flyballClass = 'ToolOutputGuardrailTripwireTriggered';
   override readonly code: string = 'TOOL_OUTPUT_GUARDRAIL_TRIPPED';
 
-  constructor(message: string, public result: ToolOutputGuardrailResult, state?: State) {
+  constructor(
+    message: string,
+    public result: ToolOutputGuardrailResult,
+    state?: State,
+  ) {
     super(message, state);
   }
 }

@@ -12,6 +12,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 export const ANYTHING: Rule = [() => true, ''];
 export const STRING: Rule = [(value) => typeof value === 'string', 'a string'];
+export const NAME: Rule = [(value) => typeof value === 'string' && value !== '', 'a string that is not empty'];
 export const BOOLEAN: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 export const NUMBER: Rule = [(value) => Number.isFinite(value), 'a finite number'];
 export const FUNCTION: Rule = [(value) => typeof value === 'function', 'a function'];
@@ -58,7 +59,12 @@ export function checkValue(where: string, key: string, value: unknown, [accepts,
 }
 
 /** Refuses unknown keys and values that break their rule. Only the `required` ones may not be `undefined`. */
-export function checkOptions(where: string, given: object, rules: Record<string, Rule>, required: readonly string[] = []): void {
+export function checkOptions(
+  where: string,
+  given: object,
+  rules: Record<string, Rule>,
+  required: readonly string[] = [],
+): void {
   refuseUnknown(where, given, Object.keys(rules));
   for (const key in rules) {
     const value = (given as Record<string, unknown>)[key];

@@ -7,7 +7,11 @@ type Status = 'in_progress' | 'completed' | 'incomplete';
 export type InputText = Part & { type: 'input_text'; text: string };
 /** `image` is a URL, a data URL or an uploaded file. */
 export type InputImage = Part & { type: 'input_image'; image?: string | { id: string }; detail?: string };
-export type InputFile = Part & { type: 'input_file'; file?: string | { id: string } | { url: string }; filename?: string };
+export type InputFile = Part & {
+  type: 'input_file';
+  file?: string | { id: string } | { url: string };
+  filename?: string;
+};
 export type InputPart = InputText | InputImage | InputFile;
 export type AudioContent = Part & {
   type: 'audio';
@@ -81,12 +85,7 @@ export type ToolCallItem = FunctionCallItem | HostedToolCallItem;
 
 /** What a model can reply with. */
 export type OutputModelItem =
-  | AssistantMessageItem
-  | ToolCallItem
-  | FunctionCallResultItem
-  | ReasoningItem
-  | CompactionItem
-  | UnknownItem;
+  AssistantMessageItem | ToolCallItem | FunctionCallResultItem | ReasoningItem | CompactionItem | UnknownItem;
 
 /** One entry of a conversation. A run's `history` is a list of these, and is valid as the next input. */
 export type AgentInputItem = SystemMessageItem | UserMessageItem | OutputModelItem;

@@ -8,10 +8,20 @@ type Members = Record<string, unknown>;
 export type MCPTool = {
   name: string;
   description?: string;
-  inputSchema: { type: 'object'; properties?: Record<string, Loose>; required?: string[]; additionalProperties?: Loose };
+  inputSchema: {
+    type: 'object';
+    properties?: Record<string, Loose>;
+    required?: string[];
+    additionalProperties?: Loose;
+  };
 };
 export type CallToolResultContent = { type: string; [member: string]: unknown }[];
-export type CallToolResult = { content: CallToolResultContent; structuredContent?: Members; isError?: boolean; _meta?: Members };
+export type CallToolResult = {
+  content: CallToolResultContent;
+  structuredContent?: Members;
+  isError?: boolean;
+  _meta?: Members;
+};
 export type MCPCallToolOptions = { signal?: AbortSignal };
 
 export type MCPToolFilterContext<TContext = UnknownContext> = {
@@ -19,7 +29,10 @@ export type MCPToolFilterContext<TContext = UnknownContext> = {
   agent: Agent<TContext, Loose>;
   serverName: string;
 };
-export type MCPToolFilterCallable<TContext = UnknownContext> = (context: MCPToolFilterContext<TContext>, tool: MCPTool) => Promise<boolean>;
+export type MCPToolFilterCallable<TContext = UnknownContext> = (
+  context: MCPToolFilterContext<TContext>,
+  tool: MCPTool,
+) => Promise<boolean>;
 export type MCPToolFilterStatic = { allowedToolNames?: string[]; blockedToolNames?: string[] };
 export type MCPToolMetaContext<TContext = UnknownContext> = {
   runContext: RunContext<TContext>;
@@ -27,7 +40,9 @@ export type MCPToolMetaContext<TContext = UnknownContext> = {
   toolName: string;
   arguments: Members | null;
 };
-export type MCPToolMetaResolver<TContext = UnknownContext> = (context: MCPToolMetaContext<TContext>) => Awaitable<Members | null | undefined>;
+export type MCPToolMetaResolver<TContext = UnknownContext> = (
+  context: MCPToolMetaContext<TContext>,
+) => Awaitable<Members | null | undefined>;
 export type MCPToolErrorFunction = (args: { context: RunContext; error: unknown }) => Awaitable<string>;
 
 /** A source of tools. A run lists and calls them; connecting and closing are up to the program. */
@@ -44,8 +59,18 @@ export interface MCPServer {
   connect(): Promise<void>;
   close(): Promise<void>;
   listTools(): Promise<MCPTool[]>;
-  callTool(toolName: string, args: Members | null, meta?: Members | null, options?: MCPCallToolOptions): Promise<CallToolResultContent>;
-  callToolResult?(toolName: string, args: Members | null, meta?: Members | null, options?: MCPCallToolOptions): Promise<CallToolResult>;
+  callTool(
+    toolName: string,
+    args: Members | null,
+    meta?: Members | null,
+    options?: MCPCallToolOptions,
+  ): Promise<CallToolResultContent>;
+  callToolResult?(
+    toolName: string,
+    args: Members | null,
+    meta?: Members | null,
+    options?: MCPCallToolOptions,
+  ): Promise<CallToolResult>;
   invalidateToolsCache(): Promise<void>;
 }
 

@@ -6,8 +6,7 @@ import type { ModelRetryAdvice, ModelSettings } from './settings.js';
 import type { FunctionTool, HostedTool } from './tool.js';
 
 export type SerializedTool =
-  | Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters' | 'strict' | 'providerData'>
-  | HostedTool;
+  Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters' | 'strict' | 'providerData'> | HostedTool;
 export type SerializedHandoff = {
   toolName: string;
   toolDescription: string;

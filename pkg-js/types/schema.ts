@@ -5,8 +5,7 @@ export type StandardIssue = {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 };
 export type StandardResult<Output> =
-  | { readonly value: Output; readonly issues?: undefined }
-  | { readonly issues: readonly StandardIssue[] };
+  { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly StandardIssue[] };
 
 /** A validator that can also describe itself as JSON Schema (standardschema.dev), such as one from Zod 4 or ArkType. */
 export interface StandardSchemaWithJSON<Input = unknown, Output = Input> {
@@ -15,7 +14,9 @@ export interface StandardSchemaWithJSON<Input = unknown, Output = Input> {
     readonly vendor: string;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
     readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
-    readonly jsonSchema: Readonly<Record<'input' | 'output', (options: { readonly target: string }) => Record<string, unknown>>>;
+    readonly jsonSchema: Readonly<
+      Record<'input' | 'output', (options: { readonly target: string }) => Record<string, unknown>>
+    >;
   };
 }
 

@@ -35,7 +35,12 @@ export type ModelSettings = {
   preserveRawUsage?: boolean;
 };
 
-export type ModelRetryBackoffSettings = { initialDelayMs?: number; maxDelayMs?: number; multiplier?: number; jitter?: boolean };
+export type ModelRetryBackoffSettings = {
+  initialDelayMs?: number;
+  maxDelayMs?: number;
+  multiplier?: number;
+  jitter?: boolean;
+};
 export type ModelRetrySettings = { maxRetries?: number; backoff?: ModelRetryBackoffSettings; policy?: RetryPolicy };
 
 /** A failed model call, in terms that hold for every provider. */

@@ -42,10 +42,12 @@ export type ToolApprovalFunction<TParameters extends ToolInputParameters> = (
   input: ToolExecuteArgument<TParameters>,
   callId?: string,
 ) => Awaitable<boolean>;
-export type ToolEnabledFunction<Context = UnknownContext> = (runContext: RunContext<Context>, agent: AnyAgent) => Promise<boolean>;
+export type ToolEnabledFunction<Context = UnknownContext> = (
+  runContext: RunContext<Context>,
+  agent: AnyAgent,
+) => Promise<boolean>;
 export type EnabledOption<Context = UnknownContext> =
-  | boolean
-  | ((args: { runContext: RunContext<Context>; agent: AnyAgent }) => Awaitable<boolean>);
+  boolean | ((args: { runContext: RunContext<Context>; agent: AnyAgent }) => Awaitable<boolean>);
 export type ToolErrorFunction<Context = UnknownContext, Result = string> = (
   context: RunContext<Context>,
   error: unknown,
@@ -106,7 +108,11 @@ export type ToolOptionsWithGuardrails<
 > = ToolOptions<TParameters, Context, TOutputSchema>;
 
 /** What `tool()` returns. An object of this shape built by hand works too. */
-export type FunctionTool<Context = UnknownContext, TParameters extends ToolInputParameters = undefined, Result = unknown> = {
+export type FunctionTool<
+  Context = UnknownContext,
+  TParameters extends ToolInputParameters = undefined,
+  Result = unknown,
+> = {
   type: 'function';
   name: string;
   description: string;
@@ -115,7 +121,11 @@ export type FunctionTool<Context = UnknownContext, TParameters extends ToolInput
   outputSchema?: JsonObjectSchema;
   providerData?: ProviderData;
   /** Checks the JSON text `input` and executes the tool. Approval, guardrails and the timeout belong to a run. */
-  invoke: (runContext: RunContext<Context>, input: string, details?: Partial<ToolCallDetails>) => Promise<string | Result>;
+  invoke: (
+    runContext: RunContext<Context>,
+    input: string,
+    details?: Partial<ToolCallDetails>,
+  ) => Promise<string | Result>;
   errorFunction?: ToolErrorFunction<Context, string | Result> | null;
   needsApproval: (...args: Parameters<ToolApprovalFunction<TParameters>>) => Promise<boolean>;
   isEnabled: ToolEnabledFunction<Context>;
@@ -135,6 +145,15 @@ export type HostedTool = { type: 'hosted_tool'; name: string; providerData?: Pro
 export type Tool<Context = UnknownContext> = FunctionTool<Context, Loose, Loose> | HostedTool;
 
 /** One call's outcome, as a `toolUseBehavior` function receives it. */
-export type FunctionToolResult<Context = UnknownContext, TParameters extends ToolInputParameters = Loose, Result = Loose> =
-  | { type: 'function_output'; tool: FunctionTool<Context, TParameters, Result>; output: unknown; runItem: RunToolCallOutputItem }
+export type FunctionToolResult<
+  Context = UnknownContext,
+  TParameters extends ToolInputParameters = Loose,
+  Result = Loose,
+> =
+  | {
+      type: 'function_output';
+      tool: FunctionTool<Context, TParameters, Result>;
+      output: unknown;
+      runItem: RunToolCallOutputItem;
+    }
   | { type: 'function_approval'; tool: FunctionTool<Context, TParameters, Result>; runItem: RunToolApprovalItem };

@@ -1,0 +1,3 @@
+export * from './errors.js';
+export * from './scripted-model.js';
+export * from './steps.js';

@@ -1,0 +1,127 @@
+import { isRecord } from './options.js';
+import type { InputPart, Loose } from './types/index.js';
+
+const PREVIEW_BYTES = 20;
+const MAX_DEPTH = 200;
+/** How often objects may be written a second time. Unbounded, a densely linked graph would take forever. */
+const MAX_REPEATS = 10_000;
+
+/** What the model reads for a tool's return value: content parts if it is made of them, or else text. Never throws. */
+export function toToolOutput(value: unknown): string | InputPart[] {
+  if (typeof value === 'string') return value;
+  try {
+    const list = Array.isArray(value) ? value : [value];
+    const parts = toPart(list[0]) && Array.from(list, toPart);
+    if (parts?.every((part) => part !== undefined)) return parts;
+  } catch {
+    // A getter threw, so this is no content part. `toText` keeps what can be read.
+  }
+  return toText(value);
+}
+
+/** Strings as they are, objects as JSON, bytes as a short preview. Never throws. */
+export function toText(value: unknown): string {
+  try {
+    if (typeof value !== 'object') return String(value);
+    return previewOf(value) ?? String(JSON.stringify(value, (_key, member) => previewOf(member) ?? member));
+  } catch {
+    return String(JSON.stringify(salvage(value)));
+  }
+}
+
+/** Text for the values that JSON has no form for. */
+function previewOf(value: Loose): string | undefined {
+  if (typeof value !== 'object') return typeof value === 'bigint' ? String(value) : undefined;
+  let bytes: ArrayLike<number>;
+  if (ArrayBuffer.isView(value)) bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  else if (value instanceof ArrayBuffer) bytes = new Uint8Array(value);
+  // Node's Buffer has been through its `toJSON` by the time a replacer sees it.
+  else if (value?.type === 'Buffer' && Array.isArray(value.data)) bytes = value.data;
+  else return;
+  const length = Math.min(bytes.length, PREVIEW_BYTES);
+  const shown = Array.from({ length }, (_, at) => `0x${bytes[at].toString(16).padStart(2, '0')} `).join('');
+  return `[byte array ${shown}${bytes.length > length ? '… ' : ''}(${bytes.length} bytes)]`;
+}
+
+/** A copy that JSON can hold, with a note in place of each cycle, throwing member and too deep a branch. */
+function salvage(root: unknown): unknown {
+  const seen = new Set<object>();
+  let repeats = 0;
+  const read = (holder: Loose, key: string | number, above: object[]): unknown => {
+    try {
+      const member = holder[key];
+      if (typeof member === 'function') return;
+      if (typeof member !== 'object' || !member) return previewOf(member) ?? member;
+      if (above.includes(member)) return '[circular]';
+      if (above.length >= MAX_DEPTH) return '[nested too deeply]';
+      if (seen.has(member) && ++repeats > MAX_REPEATS) return '[repeated]';
+      seen.add(member);
+      const path = [...above, member];
+      const value = previewOf(member) ?? ownJson(member);
+      if (typeof value !== 'object' || !value) return previewOf(value) ?? value;
+      if (Array.isArray(value)) return Array.from(value.keys(), (index) => read(value, index, path));
+      return Object.fromEntries(Object.keys(value).map((name) => [name, read(value, name, path)]));
+    } catch {
+      return '[unreadable]';
+    }
+  };
+  return read([root], 0, []);
+}
+
+function ownJson(value: { toJSON?: () => unknown }): unknown {
+  try {
+    return value.toJSON ? value.toJSON() : value;
+  } catch {
+    return value;
+  }
+}
+
+function toPart(value: Loose): InputPart | undefined {
+  if (!isRecord(value as unknown)) return;
+  const { type } = value;
+  let part: Record<string, unknown> | undefined;
+  if (type === 'text' && typeof value.text === 'string') {
+    part = { text: value.text };
+  } else if (type === 'image') {
+    // MCP puts `data` and `mimeType` on the part itself.
+    const source = value.image ?? value;
+    const image =
+      textOf(source) ??
+      (value.image && textOf(source.url)) ??
+      inline(source, value) ??
+      uploaded(source.fileId ?? value.image?.id);
+    part = image && { image, detail: textOf(value.detail) };
+  } else if (type === 'file' && value.file) {
+    const source = value.file;
+    const filename = textOf(source.filename);
+    const data = filename && source.mediaType ? inline(source, value) : undefined;
+    const file =
+      textOf(source) ?? data ?? (textOf(source.url) ? { url: source.url } : uploaded(source.id ?? source.fileId));
+    part = file && { file, filename };
+  }
+  if (!part) return;
+  if (isRecord(value.providerData)) part.providerData = salvage(value.providerData);
+  return { type: `input_${type}`, ...part } as InputPart;
+}
+
+function textOf(value: unknown): Loose {
+  return typeof value === 'string' && value ? value : undefined;
+}
+
+function uploaded(id: unknown): { id: string } | undefined {
+  return textOf(id) && { id };
+}
+
+/** A data URL for `source.data`, which is base64 or bytes. */
+function inline(source: Loose, part: Loose): string | undefined {
+  const data = textOf(source.data instanceof Uint8Array ? toBase64(source.data) : source.data);
+  const mediaType = textOf(source.mediaType ?? source.mimeType ?? part.mediaType ?? part.mimeType);
+  return data && mediaType && !data.startsWith('data:') ? `data:${mediaType};base64,${data}` : data;
+}
+
+function toBase64(bytes: Uint8Array): string {
+  let binary = '';
+  // In slices, since each byte is an argument on the stack.
+  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
+  return btoa(binary);
+}
