@@ -46,15 +46,18 @@ async function compile(): Promise<WebAssembly.Module> {
   if (!source) {
     throw new UserError("flyball/slim has no wasm. Call setWasmModule first, or import from 'flyball' instead.");
   }
+  let cure = '';
   try {
-    const wasm = typeof source === 'function' ? await source() : source;
-    return wasm instanceof WebAssembly.Module ? wasm : await WebAssembly.compile(wasm);
+    const wasm = await (typeof source === 'function' ? source() : source);
+    // Not `instanceof WebAssembly.Module`: Next.js hands edge routes a module from another realm.
+    if (Object.prototype.toString.call(wasm) === '[object WebAssembly.Module]') return wasm;
+    // Each browser words a policy's refusal in its own way, so any failure to compile bytes gets that advice.
+    cure = (wasm as BufferSource | undefined)?.byteLength
+      ? " Under a Content-Security-Policy, add 'wasm-unsafe-eval' to script-src."
+      : ' Give setWasmModule a WebAssembly.Module, bytes, or a function that gives either.';
+    return await WebAssembly.compile(wasm as BufferSource);
   } catch (cause) {
-    // Each browser words a policy's refusal in its own way, so the cure is given for every failure.
-    const error = new SystemError(
-      `Could not load flyball's WebAssembly (${cause}). ` +
-        "Under a Content-Security-Policy, add 'wasm-unsafe-eval' to script-src.",
-    );
+    const error = new SystemError(`Could not load flyball's WebAssembly (${cause}).${cure}`);
     error.cause = cause;
     throw error;
   }
