@@ -34,6 +34,8 @@ pub(super) struct Block {
     pub text: String,
     /// Whatever else the provider wants back.
     pub data: Value,
+    /// The server has closed the block.
+    pub is_done: bool,
     pub progress: super::chat::CallProgress,
     /// `text` ends in a U+FFFD that stands for this first half of a surrogate pair.
     half: Option<u32>,

@@ -3,10 +3,9 @@
 use super::settings::{provider_fields, translate};
 use super::transcript::Transcript;
 use super::tree::one_of;
-use super::{Declaration, Endpoint, Offer, Prompt, Protocol, Request};
+use super::{Endpoint, Offer, Prompt, Protocol, Request};
 use crate::history::{Item, ItemKind};
 use crate::json::{self, Json, Value};
-use crate::object;
 use std::rc::Rc;
 
 /// What one protocol's requests look like.
@@ -28,6 +27,7 @@ pub(super) trait RequestFormat {
 pub(super) struct Turn<'a> {
     pub prompt: &'a Prompt<'a>,
     pub offer: &'a Offer,
+    pub has_tools: bool,
     /// Absent when there are no tools, or the caller's `providerData` makes the choice.
     pub tool_choice: Option<&'a str>,
     /// The instructions, then the transcript's system text.
@@ -92,7 +92,11 @@ impl Encoder {
 
         let mut body = prepared.members.clone();
         let tool_choice = tool_choice(prepared, prompt)?;
-        let layout = format.turn(endpoint, &Turn { prompt, offer, tool_choice, system: &tail.system }, &mut body);
+        let layout = format.turn(
+            endpoint,
+            &Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &tail.system },
+            &mut body,
+        );
         let first_message = Some(layout.first_message).filter(|message| !message.is_null());
         let needs_comma = has_history && first_message.is_some();
         body.put(layout.history_key, Json::List(first_message.into_iter().collect()));
@@ -123,7 +127,11 @@ fn prepare(endpoint: &Endpoint, offer: &Rc<Offer>) -> Result<Prepared, String> {
     format.offer(endpoint, offer, &mut members)?;
     let mut fields = provider_fields(endpoint.protocol, &offer.settings)?;
     for tool in offer.hosted_tools.iter().chain(fields.take("tools").list()) {
-        members.add("tools", tool.clone());
+        let definition = if tool.text("type") == "hosted_tool" { tool.get("providerData") } else { tool };
+        if definition.entries().is_empty() {
+            return Err("A hosted tool needs `providerData`: the tool as its provider defines it.".to_owned());
+        }
+        members.add("tools", definition.clone());
     }
     members.overlay(&fields);
 
@@ -204,22 +212,6 @@ fn add_items(endpoint: &Endpoint, to: &mut Transcript, items: &[Item]) -> Result
 impl Offer {
     pub(super) fn declares(&self, name: &str) -> bool {
         self.functions.iter().any(|function| function.name == name)
-    }
-}
-
-impl Declaration {
-    pub(super) fn parsed_schema(&self) -> Result<Value, String> {
-        match Json::parse(&self.schema) {
-            Ok(schema @ Json::Map(_)) => Ok(schema.owned()),
-            _ => Err(["The schema of \"", &self.name, "\" must be a JSON object, at most 100 levels deep."].concat()),
-        }
-    }
-
-    /// The schema of a function's arguments. Providers want it to say that they are an object, and with what members.
-    pub(super) fn parameters(&self) -> Result<Value, String> {
-        let mut schema = self.parsed_schema()?;
-        schema.fill(&object! { "type": "object", "properties": object! {} }, "");
-        Ok(schema)
     }
 }
 

@@ -3,14 +3,18 @@
 //! `Encoder` and `Reader` do what all protocols share. Each protocol's folder holds only its dialect.
 
 mod address;
+mod anthropic;
 mod chat;
 mod draft;
 mod encoder;
 mod exchange;
 mod failure;
+mod gemini;
 mod parts;
 mod reader;
+mod responses;
 mod retry;
+mod schema;
 mod settings;
 mod sse;
 mod transcript;
@@ -24,11 +28,21 @@ pub use retry::RetrySettings;
 
 impl Protocol {
     fn requests(self) -> &'static dyn encoder::RequestFormat {
-        &chat::Chat
+        match self {
+            Protocol::Chat => &chat::Chat,
+            Protocol::Responses => &responses::Responses,
+            Protocol::Anthropic => &anthropic::Anthropic,
+            Protocol::Gemini => &gemini::Gemini,
+        }
     }
 
     fn replies(self) -> &'static dyn reader::ReplyFormat {
-        &chat::Chat
+        match self {
+            Protocol::Chat => &chat::Chat,
+            Protocol::Responses => &responses::Responses,
+            Protocol::Anthropic => &anthropic::Anthropic,
+            Protocol::Gemini => &gemini::Gemini,
+        }
     }
 
     fn title(self) -> &'static str {

@@ -4,7 +4,7 @@ use super::Protocol;
 use super::settings::unsupported;
 use super::tree::{one_of, string};
 use crate::history::{Item, ItemKind};
-use crate::json::{Json, Value};
+use crate::json::{self, Json, Value};
 use crate::object;
 use xxhash_rust::xxh64::xxh64;
 
@@ -120,6 +120,14 @@ pub(super) fn arguments_object(call: &Item) -> Value {
         Ok(arguments @ Json::Map(_)) => arguments.owned(),
         _ if call.text("arguments").is_empty() => object! {},
         _ => object! { "invalid_arguments": call.get("arguments").clone() },
+    }
+}
+
+/// The same as text, unchanged if it is sound. vLLM, llama.cpp and Ollama parse it, and refuse a request otherwise.
+pub(super) fn arguments_json(call: &Item) -> Value {
+    match Json::parse(call.text("arguments")) {
+        Ok(Json::Map(_)) => call.get("arguments").clone(),
+        _ => json::to_string(&arguments_object(call)).into(),
     }
 }
 

@@ -71,3 +71,14 @@ pub(super) fn provider_fields(protocol: Protocol, settings: &Value) -> Result<Va
     }
     Ok(fields)
 }
+
+/// An effort as a number of tokens, for models that take no effort.
+pub(super) fn thinking_budget(effort: &str) -> u64 {
+    match effort {
+        "none" => 0,
+        "minimal" => 1024,
+        "low" => 2048,
+        "" | "medium" => 8192,
+        _ => 15_360,
+    }
+}

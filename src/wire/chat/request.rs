@@ -2,7 +2,7 @@
 
 use super::Chat;
 use crate::history::{Item, ItemKind};
-use crate::json::{self, Json, Value};
+use crate::json::{Json, Value};
 use crate::object;
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields};
@@ -205,12 +205,7 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
 }
 
 fn add_call(endpoint: &Endpoint, to: &mut Transcript, item: &Item) {
-    // vLLM, llama.cpp and Ollama parse the history's arguments, and refuse a request with broken ones.
-    let arguments = match Json::parse(item.text("arguments")) {
-        Ok(Json::Map(_)) => item.get("arguments").clone(),
-        _ => json::to_string(&parts::arguments_object(item)).into(),
-    };
-    let function = object! { "name": parts::call_name(item), "arguments": arguments };
+    let function = object! { "name": parts::call_name(item), "arguments": parts::arguments_json(item) };
     let mut call = object! { "id": call_id(endpoint, item), "type": "function", "function": function };
     if !to.ends_with_model() {
         answer(to);

@@ -1,0 +1,36 @@
+export type Protocol = 'chat' | 'responses' | 'anthropic' | 'gemini';
+
+/** USD per million tokens. */
+export type Price = { input: number; output: number; cachedInput?: number; cacheWrite?: number };
+
+export type ModelFetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** A model that flyball calls itself. `openaiChat`, `openaiResponses`, `anthropic` and `gemini` make one. */
+export interface WireModel {
+  readonly model: string;
+  readonly protocol: Protocol;
+  readonly price?: Price;
+  /** Set only if the caller gave one. */
+  readonly fetch?: ModelFetch;
+}
+
+/** The JSON of Rust's `Endpoint`. It holds the key. */
+export type Endpoint = {
+  protocol: Protocol;
+  model: string;
+  baseUrl: string;
+  apiKey?: string;
+  headers: Record<string, string | null>;
+  browser: boolean;
+};
+
+// A registered symbol, so that the ESM and CommonJS copies agree. Behind it is a function, so that no log shows the key.
+export const ENDPOINT = Symbol.for('flyball.endpoint');
+
+/**
+ * Where a `WireModel` is served, or `undefined` for anything else. It reads the environment on each call, and throws a
+ * `UserError` if what it finds there cannot be used.
+ */
+export function endpointOf(model: unknown): Endpoint | undefined {
+  return (model as { [ENDPOINT]?: () => Endpoint } | null | undefined)?.[ENDPOINT]?.();
+}

@@ -1,0 +1,6 @@
+//! OpenAI's Responses API.
+
+mod reply;
+mod request;
+
+pub(super) struct Responses;
