@@ -68,7 +68,8 @@ export function wireModel(
   if (price) checkOptions(`${where}'s price`, price, PRICE_RULES, ['input', 'output']);
   const provider = PROVIDERS[protocol];
   const model = name.trim();
-  const ownUrl = options.baseURL === undefined ? undefined : readBaseUrl(`${where}: \`baseURL\``, protocol, options.baseURL);
+  const ownUrl =
+    options.baseURL === undefined ? undefined : readBaseUrl(`${where}: \`baseURL\``, protocol, options.baseURL);
   const ownKey = options.apiKey === undefined ? undefined : readKey(`${where}: \`apiKey\``, options.apiKey);
   const headers = readHeaders(`${where}: \`headers\``, options.headers);
   const hasKeyHeader = Object.keys(headers).some((header) => /^authorization$|api-key$/.test(header));
@@ -106,7 +107,13 @@ export function wireModel(
   }
 
   refuseExposedKey(ownUrl ?? new URL(provider.origin), ownKey);
-  const made = { model, protocol, ...(price && { price: { ...price } }), ...(fetch && { fetch }), [ENDPOINT]: endpoint };
+  const made = {
+    model,
+    protocol,
+    ...(price && { price: { ...price } }),
+    ...(fetch && { fetch }),
+    [ENDPOINT]: endpoint,
+  };
   return made;
 }
 

@@ -15,7 +15,11 @@ function defaults(): Defaults {
   return shared[slot] as Defaults;
 }
 
-export type OpenAIProviderOptions = Omit<ModelOptions, 'price'> & { organization?: string; project?: string; useResponses?: boolean };
+export type OpenAIProviderOptions = Omit<ModelOptions, 'price'> & {
+  organization?: string;
+  project?: string;
+  useResponses?: boolean;
+};
 
 /** Turns a model's name into a model on OpenAI, or on the server at `baseURL`. */
 export class OpenAIProvider implements ModelProvider {
