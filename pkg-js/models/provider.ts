@@ -1,11 +1,12 @@
 import { ANYTHING, BOOLEAN, checkOptions, checkValue, FUNCTION, oneOf, STRING } from '../options.js';
-import type { ModelProvider } from '../types/index.js';
+import type { Awaitable, Model } from '../types/index.js';
 import { readHeaders, readKey } from './connection.js';
 import { readEnvironment } from './environment.js';
 import { type ModelOptions, wireModel } from './protocols.js';
 import type { WireModel } from './wire-model.js';
 
-type Defaults = { key?: string; api?: 'chat_completions' | 'responses'; provider?: ModelProvider };
+type Provider = { getModel(name?: string): Awaitable<Model | WireModel> };
+type Defaults = { key?: string; api?: 'chat_completions' | 'responses'; provider?: Provider };
 
 // On the global object, so that the ESM and CommonJS copies share them.
 function defaults(): Defaults {
@@ -22,7 +23,7 @@ export type OpenAIProviderOptions = Omit<ModelOptions, 'price'> & {
 };
 
 /** Turns a model's name into a model on OpenAI, or on the server at `baseURL`. */
-export class OpenAIProvider implements ModelProvider {
+export class OpenAIProvider {
   readonly #options: OpenAIProviderOptions;
 
   constructor(options: OpenAIProviderOptions = {}) {
@@ -61,11 +62,11 @@ export function getDefaultModel(): string {
 }
 
 /** The provider of models that are given as plain strings. */
-export function defaultModelProvider(): ModelProvider {
+export function defaultModelProvider(): Provider {
   return defaults().provider ?? new OpenAIProvider();
 }
 
-export function setDefaultModelProvider(provider: ModelProvider): void {
+export function setDefaultModelProvider(provider: Provider): void {
   checkValue('setDefaultModelProvider', 'provider.getModel', provider?.getModel, FUNCTION);
   defaults().provider = provider;
 }
