@@ -1,0 +1,124 @@
+import {
+  Agent,
+  assistant,
+  handoff,
+  InputGuardrailTripwireTriggered,
+  MaxTurnsExceededError,
+  MemorySession,
+  OutputGuardrailTripwireTriggered,
+  RunState,
+  user,
+} from '@openai/agents';
+import { add, guarded, simple, verdict } from '../harness/fixtures.ts';
+import { call, type Stage, say } from '../harness/stage.ts';
+
+export async function remembersEarlierRuns({ model, play, note }: Stage) {
+  const session = new MemorySession({ sessionId: 's1' });
+  const agent = new Agent({ name: 'A', model: model(call('add', { a: 1, b: 2 }), say('3'), say('Yes')), tools: [add] });
+  await play(agent, 'Add', { session });
+  await play(agent, 'Sure?', { session });
+  note(await session.getSessionId(), await session.getItems(2), await session.popItem(), await session.getItems());
+}
+
+export async function mergesThroughACallback({ model, play, note }: Stage) {
+  const session = new MemorySession({ initialItems: [user('Old'), assistant('Older'), user('Recent')] });
+  await play(new Agent({ name: 'A', model: model(say('Hi')) }), [user('New')], {
+    session,
+    sessionInputCallback: (history, added) => [...history.slice(-1), ...added],
+  });
+  note(await session.getItems());
+}
+
+export async function savesAResumedRunOnce({ model, play, note }: Stage) {
+  const session = new MemorySession({ initialItems: [user('Earlier')] });
+  const agent = new Agent({
+    name: 'A',
+    model: model(call('log'), call('refund', { id: 1 }), say('Done')),
+    tools: [simple('log'), guarded('refund', note)],
+  });
+  const state = await RunState.fromString(agent, (await play(agent, 'Go', { session })).state.toString());
+  note(await session.getItems());
+  state.approve(state.getInterruptions()[0]);
+  await play(agent, state, { session });
+  note(await session.getItems());
+}
+
+export async function savesAHandlersOutput({ model, play, note }: Stage) {
+  for (const includeInHistory of [true, false]) {
+    const session = new MemorySession();
+    const errorHandlers = { maxTurns: () => ({ finalOutput: 'Enough', includeInHistory }) };
+    await play(new Agent({ name: 'A', model: model(call('log')), tools: [simple('log')] }), 'Go', {
+      session,
+      maxTurns: 1,
+      errorHandlers,
+    });
+    note(await session.getItems());
+  }
+}
+
+export async function savesNothingAfterAnInputTripwire({ model, fails, note }: Stage) {
+  const session = new MemorySession();
+  const inputGuardrails = [{ ...verdict('no', true), runInParallel: false }];
+  await fails(InputGuardrailTripwireTriggered, new Agent({ name: 'A', model: model(), inputGuardrails }), 'Go', {
+    session,
+  });
+  note(await session.getItems());
+}
+
+export async function leavesOutABlockedMessage({ model, fails, note }: Stage) {
+  const session = new MemorySession();
+  const agent = new Agent({
+    name: 'A',
+    model: model(call('log'), say('Secret')),
+    tools: [simple('log')],
+    outputGuardrails: [verdict('leak', true)],
+  });
+  await fails(OutputGuardrailTripwireTriggered, agent, 'Go', { session });
+  note(await session.getItems());
+}
+
+export async function withholdsABlockedToolResult({ model, fails, note }: Stage) {
+  for (const outputGuardrailBlockedMessage of [undefined, 'Hidden.']) {
+    const session = new MemorySession();
+    const agent = new Agent({
+      name: 'A',
+      model: model(call('read')),
+      tools: [simple('read')],
+      toolUseBehavior: 'stop_on_first_tool',
+      outputGuardrails: [verdict('leak', true)],
+    });
+    await fails(OutputGuardrailTripwireTriggered, agent, 'Go', { session, outputGuardrailBlockedMessage });
+    note(await session.getItems());
+  }
+}
+
+export async function savesWhatAHandoffFilterKept({ model, play, note }: Stage) {
+  const session = new MemorySession();
+  const b = handoff(new Agent({ name: 'B', model: model(say('Done')) }), {
+    inputFilter: (data) => ({ ...data, preHandoffItems: [] }),
+  });
+  await play(
+    new Agent({ name: 'A', model: model(call('log'), call('transfer_to_B')), tools: [simple('log')], handoffs: [b] }),
+    'Go',
+    { session },
+  );
+  note(await session.getItems());
+}
+
+export async function failsAfterAToolRan({ model, fails, differs, stream }: Stage) {
+  const session = new MemorySession();
+  await fails(
+    MaxTurnsExceededError,
+    new Agent({ name: 'A', model: model(call('pay')), tools: [simple('pay')] }),
+    'Go',
+    { session, maxTurns: 1 },
+  );
+  differs(
+    'session-keeps-calls',
+    (await session.getItems()).map((item) => item.type),
+    {
+      peer: stream ? ['message'] : [],
+      flyball: ['message', 'function_call', 'function_call_result'],
+    },
+  );
+}

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { Agent, ModelTimeoutError, retryPolicies, run, type StreamedRunResult, tool } from '@openai/agents';
+import { none, simple } from '../harness/fixtures.ts';
+import { type Any, call, fail, hang, type Stage, say } from '../harness/stage.ts';
+
+const outcome = (result: unknown) => ({ cancelled: (result as StreamedRunResult<Any, Any>).cancelled });
+const failure = (error: Error) => error.name;
+
+export async function makesNoCallOnceAborted({ model, perform, note }: Stage) {
+  note(
+    await perform(new Agent({ name: 'A', model: model() }), 'Go', { signal: AbortSignal.abort() }).then(
+      outcome,
+      failure,
+    ),
+  );
+}
+
+export async function abortsARunningTool({ model, perform, note }: Stage) {
+  const controller = new AbortController();
+  const wait = tool({
+    name: 'wait',
+    description: 'Waits.',
+    parameters: none,
+    execute: async (_args, _context, details) => {
+      const signal = details?.signal as AbortSignal;
+      setTimeout(() => controller.abort());
+      await once(signal, 'abort');
+      signal.throwIfAborted();
+    },
+  });
+  const agent = new Agent({ name: 'A', model: model(call('wait')), tools: [wait] });
+  note(await perform(agent, 'Go', { signal: controller.signal }).then(outcome, failure));
+}
+
+export async function timesOutASilentModel({ model, fails }: Stage) {
+  await fails(ModelTimeoutError, new Agent({ name: 'A', model: model(hang), modelSettings: { timeoutMs: 300 } }), 'Go');
+}
+
+export async function reportsAProvidersRefusal({ model, fails }: Stage) {
+  await fails(Error, new Agent({ name: 'A', model: model(fail(400)) }), 'Go');
+}
+
+export async function retriesByPolicyWithoutUsingATurn({ model, play }: Stage) {
+  const retry = {
+    maxRetries: 2,
+    backoff: { initialDelayMs: 1, jitter: false },
+    policy: retryPolicies.httpStatus([503]),
+  };
+  await play(new Agent({ name: 'A', model: model(fail(503), fail(503), say('Up')), modelSettings: { retry } }), 'Go', {
+    maxTurns: 1,
+  });
+}
+
+export async function streamsText({ model, note }: Stage) {
+  const agent = new Agent({
+    name: 'A',
+    model: model([say('Looking. '), call('log')], say('Found it')),
+    tools: [simple('log')],
+  });
+  const result = await run(agent, 'Go', { stream: true, maxTurns: 4 });
+  for await (const text of result.toTextStream() as Any) note(text);
+  await result.completed;
+  note(
+    result.finalOutput,
+    result.currentAgent?.name,
+    result.currentTurn,
+    result.maxTurns,
+    result.cancelled,
+    result.error,
+  );
+}
+
+export async function finishesAStreamThatNobodyReads({ model, note }: Stage) {
+  const result = await run(
+    new Agent({ name: 'A', model: model(call('log'), say('Done')), tools: [simple('log')] }),
+    'Go',
+    { stream: true },
+  );
+  await result.completed;
+  note(result.finalOutput);
+}
