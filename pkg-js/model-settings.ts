@@ -22,6 +22,7 @@ export function checkModelSettings(settings: ModelSettings | undefined, where = 
   if (settings === undefined) return;
   checkOptions(where, settings, {
     timeoutMs: DURATION,
+    stallTimeoutMs: DURATION,
     temperature: NUMBER,
     topP: NUMBER,
     frequencyPenalty: NUMBER,

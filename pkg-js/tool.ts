@@ -9,6 +9,7 @@ import {
   either,
   FUNCTION,
   guardrailList,
+  integerFrom,
   NAME,
   OBJECT,
   oneOf,
@@ -158,6 +159,7 @@ export function tool(options: ToolOptions<Loose, Loose, Loose>): AnyFunctionTool
     timeoutErrorFunction: checked(options.timeoutErrorFunction),
     inputGuardrails: options.inputGuardrails?.map(defineToolInputGuardrail) ?? [],
     outputGuardrails: options.outputGuardrails?.map(defineToolOutputGuardrail) ?? [],
+    maxResultBytes: options.maxResultBytes,
     idempotent: options.idempotent,
     reconcile: options.reconcile,
   };
@@ -179,6 +181,7 @@ function checkToolOptions(where: string, options: object): void {
     timeoutErrorFunction: FUNCTION,
     inputGuardrails: guardrailList('run'),
     outputGuardrails: guardrailList('run'),
+    maxResultBytes: integerFrom(1),
     idempotent: BOOLEAN,
     reconcile: FUNCTION,
     providerData: OBJECT,

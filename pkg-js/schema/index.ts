@@ -59,7 +59,7 @@ export function compileSchema(source: unknown, { strict, where }: { strict: bool
     const described = standard?.jsonSchema.input({ target: isZod ? 'draft-07' : 'draft-2020-12' }) ?? source;
     return JSON.parse(JSON.stringify(described ?? null));
   }, 'Use only types that JSON has.');
-  if (!isRecord(original) || (original.type ?? (standard ? '' : 'object')) !== 'object') {
+  if (!isRecord(original) || (original.type ?? (original.properties && 'object')) !== 'object') {
     throw refuse('the schema must describe an object, such as `z.object({})` or `{ type: "object", properties: {} }`.');
   }
 

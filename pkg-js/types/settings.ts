@@ -7,6 +7,8 @@ export type ModelSettingsContextManagement = { type: string; compactThreshold?: 
 export type ModelSettings = {
   /** The longest that one model call may take. Default 10 minutes. */
   timeoutMs?: number;
+  /** The longest that a model call may go without sending a byte. Default 5 minutes. */
+  stallTimeoutMs?: number;
   temperature?: number;
   topP?: number;
   frequencyPenalty?: number;

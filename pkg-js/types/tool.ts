@@ -91,6 +91,8 @@ export type ToolOptions<
   timeoutErrorFunction?: ToolTimeoutErrorFunction<Context, ToolResult<TOutputSchema, string>>;
   inputGuardrails?: ToolInputGuardrailInit<Context>[];
   outputGuardrails?: ToolOutputGuardrailInit<Context>[];
+  /** A longer result is cut, with a note to the model. Default 1,000,000. */
+  maxResultBytes?: number;
   /** Says that running a call twice is harmless, so one whose outcome is unknown may run again. */
   idempotent?: boolean;
   /**
@@ -134,6 +136,7 @@ export type FunctionTool<
   timeoutErrorFunction?: ToolTimeoutErrorFunction<Context, Result>;
   inputGuardrails?: ToolInputGuardrailDefinition<Context>[];
   outputGuardrails?: ToolOutputGuardrailDefinition<Context>[];
+  maxResultBytes?: number;
   idempotent?: boolean;
   reconcile?: (input: Loose, details: ToolCallDetails) => unknown;
 };
