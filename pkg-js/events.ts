@@ -1,4 +1,5 @@
 import type { RunItem } from './items.js';
+import type { BudgetWarning } from './report.js';
 import type { AnyAgent, StreamEvent } from './types/index.js';
 
 /** A piece of the model's reply, as it arrives. `source` names the protocol. */
@@ -38,4 +39,4 @@ export class RunAgentUpdatedStreamEvent {
   constructor(public agent: AnyAgent) {}
 }
 
-export type RunStreamEvent = RunRawModelStreamEvent | RunItemStreamEvent | RunAgentUpdatedStreamEvent;
+export type RunStreamEvent = RunRawModelStreamEvent | RunItemStreamEvent | RunAgentUpdatedStreamEvent | BudgetWarning;

@@ -1,4 +1,3 @@
-// `Agent` imports './run.js'. Add `export { Agent } from './agent.js';` here together with that file.
 export type {
   AgentConfiguration,
   AgentConfigWithHandoffs,
@@ -8,6 +7,7 @@ export type {
   ToolUseBehavior,
   ToolUseBehaviorFlags,
 } from './agent.js';
+export { Agent } from './agent.js';
 export type {
   AgentTool,
   AgentToolInvocation,
@@ -20,10 +20,55 @@ export * from './events.js';
 export * from './guardrail.js';
 export * from './handoff.js';
 export { type AgentHookEvents, AgentHooks, type RunHookEvents } from './hooks.js';
+export * from './inspect.js';
 export * from './items.js';
 export * from './messages.js';
+export {
+  anthropic,
+  gemini,
+  getDefaultModel,
+  type ModelOptions,
+  OpenAIProvider,
+  openaiChat,
+  openaiResponses,
+  type Price,
+  setDefaultModelProvider,
+  setDefaultOpenAIKey,
+  setOpenAIAPI,
+  type WireModel,
+} from './models/index.js';
+export * from './rate-limit.js';
+export type * from './report.js';
+export * from './result.js';
 export { retryPolicies } from './retry.js';
+export * from './run.js';
+export type {
+  CallModelInputFilter,
+  CallModelInputFilterArgs,
+  IndividualRunOptions,
+  ModelInputData,
+  NonStreamRunOptions,
+  OutputGuardrailBlockedMessageArgs,
+  OutputGuardrailBlockedMessageFormatter,
+  ReasoningItemIdPolicy,
+  RunConfig,
+  RunErrorData,
+  RunErrorHandler,
+  RunErrorHandlerInput,
+  RunErrorHandlerResult,
+  RunErrorHandlers,
+  RunErrorKind,
+  RunLimits,
+  StreamRunOptions,
+  ToolErrorFormatter,
+  ToolErrorFormatterArgs,
+  ToolErrorKind,
+  ToolExecutionConfig,
+  ToolNameCollisionPolicy,
+  ToolNotFoundBehavior,
+} from './run-options.js';
 export * from './session.js';
+export { RunState } from './state.js';
 export { NOT_RUN, tool } from './tool.js';
 export * from './tool-guardrail.js';
 export {

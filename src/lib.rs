@@ -2,7 +2,10 @@
 
 pub mod budget;
 pub mod history;
+#[cfg(target_arch = "wasm32")]
+mod host;
 pub mod json;
+pub mod machine;
 pub mod wire;
 
 /// Milliseconds: a span, or a moment counted from the Unix epoch.

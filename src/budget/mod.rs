@@ -2,6 +2,9 @@
 
 mod diagnosis;
 pub mod estimate;
+pub mod ledger;
+pub mod limits;
+pub mod rate;
 pub mod repeats;
 
 pub use diagnosis::Diagnosis;

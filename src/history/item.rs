@@ -2,9 +2,11 @@
 
 use crate::json::{Json, Value};
 use crate::object;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::ops::Deref;
 use std::rc::Rc;
+use xxhash_rust::xxh64::xxh64;
 
 /// Kept as JSON, so that members we do not know, such as `providerData`, come through unchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,21 @@ pub enum ItemKind {
     /// `hosted_tool_call`, `compaction` or `unknown`: only the provider that made it can read it.
     Opaque,
     Invalid,
+}
+
+impl ItemKind {
+    pub fn of(item: &Json) -> Self {
+        match (item.text("type"), item.text("role")) {
+            ("message" | "", "user") => Self::User,
+            ("message" | "", "assistant") => Self::Assistant,
+            ("message" | "", "system" | "developer") => Self::System,
+            ("function_call", _) => Self::Call,
+            ("function_call_result", _) => Self::CallResult,
+            ("reasoning", _) => Self::Reasoning,
+            ("hosted_tool_call" | "compaction" | "unknown", _) => Self::Opaque,
+            _ => Self::Invalid,
+        }
+    }
 }
 
 impl Item {
@@ -50,16 +67,7 @@ impl Item {
     }
 
     pub fn kind(&self) -> ItemKind {
-        match (self.text("type"), self.text("role")) {
-            ("message" | "", "user") => ItemKind::User,
-            ("message" | "", "assistant") => ItemKind::Assistant,
-            ("message" | "", "system" | "developer") => ItemKind::System,
-            ("function_call", _) => ItemKind::Call,
-            ("function_call_result", _) => ItemKind::CallResult,
-            ("reasoning", _) => ItemKind::Reasoning,
-            ("hosted_tool_call" | "compaction" | "unknown", _) => ItemKind::Opaque,
-            _ => ItemKind::Invalid,
-        }
+        ItemKind::of(self)
     }
 
     pub fn call_id(&self) -> &str {
@@ -76,6 +84,15 @@ impl Item {
         }
     }
 
+    /// Equal, found at once when both are the same allocation.
+    pub fn same(&self, other: &Item) -> bool {
+        Rc::ptr_eq(&self.0, &other.0) || self == other
+    }
+
+    pub fn to_list(items: &[Item]) -> Json<'_> {
+        Json::List(items.iter().map(|item| item.borrowed()).collect())
+    }
+
     pub fn edit(&mut self) -> &mut Value {
         Rc::make_mut(&mut self.0)
     }
@@ -87,4 +104,30 @@ impl Deref for Item {
     fn deref(&self) -> &Value {
         &self.0
     }
+}
+
+pub fn text_output(text: String) -> Value {
+    object! { "type": "text", "text": text }
+}
+
+/// Drops calls that have no result and results that have no call: providers refuse both.
+pub fn drop_unpaired<T>(list: &mut Vec<T>, item_of: fn(&T) -> &Item) {
+    let mut open = FxHashMap::<u64, usize>::default();
+    let mut keep = vec![true; list.len()];
+    for (index, item) in list.iter().map(item_of).enumerate() {
+        let id = xxh64(item.call_id().as_bytes(), 0);
+        match item.kind() {
+            ItemKind::Call => {
+                open.insert(id, index);
+                keep[index] = false;
+            }
+            ItemKind::CallResult => match open.remove(&id) {
+                Some(call) => keep[call] = true,
+                None => keep[index] = false,
+            },
+            _ => {}
+        }
+    }
+    let mut keep = keep.into_iter();
+    list.retain(|_| keep.next() == Some(true));
 }

@@ -1,7 +1,20 @@
-//! What a run has said and done: items, records and the state that they add up to.
+//! What a run has said and done. Every change is a `Record`; a `Tree` is the records added up.
+//! A saved state and a journal both hold just those records.
 
+mod apply;
+mod call;
+mod format;
 mod item;
+mod log;
+mod record;
+mod tree;
 mod usage;
 
-pub use item::{Item, ItemKind};
+pub use apply::{MAX_TREE_DEPTH, input_items};
+pub use call::{Call, CallKind, CallStatus};
+pub use format::{FORMAT_VERSION, NO_SUCH_RUN, open_journal, open_records, seal_entry};
+pub use item::{Item, ItemKind, drop_unpaired, text_output};
+pub use log::{Entry, EntryKind, Phase, Response, RunLog, Spent};
+pub use record::*;
+pub use tree::{Step, Tree};
 pub use usage::Usage;

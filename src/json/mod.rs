@@ -129,6 +129,16 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// A copy that borrows its strings from this tree.
+    pub fn borrowed(&self) -> Json<'_> {
+        match self {
+            Json::Str(text) => Json::Str(Cow::Borrowed(text)),
+            Json::List(items) => Json::List(items.iter().map(Json::borrowed).collect()),
+            Json::Map(map) => Json::Map(map.iter().map(|(k, v)| (Cow::Borrowed(&**k), v.borrowed())).collect()),
+            scalar => scalar.owned(),
+        }
+    }
+
     /// A hash that ignores key order, spacing and how a number is spelt. It is part of the stored
     /// format: idempotency keys derive from it.
     pub fn fingerprint(&self, seed: u64) -> u64 {

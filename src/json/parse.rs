@@ -11,7 +11,7 @@ pub const MAX_DEPTH: u8 = 100;
 /// Our own records wrap such values in a few more levels. serde_json itself stops at 128.
 const MAX_WRAPPED_DEPTH: u8 = 120;
 
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum JsonError {
     #[error("JSON is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,

@@ -1,0 +1,83 @@
+// The callbacks around a run's start and end: guardrails, the output type, listeners and error handlers.
+import { outputOf } from '../../agent.js';
+import { checkValue, OBJECT } from '../../options.js';
+import { toText } from '../../tool-output.js';
+import type { Loose } from '../../types/index.js';
+import { toError, withState } from '../failure.js';
+import type { LiveRun } from '../live-run.js';
+import type { Offer } from './agent.js';
+import { callOf } from './tools.js';
+
+/** Null if it passed. */
+function verdict(run: LiveRun, result: Loose): object | null {
+  const { guardrail, output } = result;
+  checkValue(`Guardrail '${guardrail.name}'`, 'result', output, [OBJECT[0], '{ tripwireTriggered, outputInfo }']);
+  run.state.guardrailResults[guardrail.type as 'input'].push(result);
+  if (!output.tripwireTriggered) return null;
+  const info = typeof output.outputInfo === 'string' ? JSON.stringify(output.outputInfo) : toText(output.outputInfo);
+  return { info, name: guardrail.name, result: run.tree.keep(result) };
+}
+
+export async function inputGuardrail(run: LiveRun, { index, subject }: Loose): Promise<object | null> {
+  const guardrail = (run.offer as Offer).inputGuardrails[index];
+  const output = await guardrail.execute({ agent: run.agent, input: subject ?? run.state.input, context: run.context });
+  return verdict(run, { guardrail: { type: 'input', name: guardrail.name }, output });
+}
+
+export async function outputGuardrail(run: LiveRun, { index, subject }: Loose): Promise<object | null> {
+  const { agent, context, state, parsed } = run;
+  const guardrail = (run.offer as Offer).outputGuardrails[index];
+  const agentOutput: Loose = parsed?.text === subject ? parsed?.value : subject;
+  const details = { modelResponse: state.rawResponses.at(-1), output: state.output };
+  const output = await guardrail.execute({ agent, agentOutput, context, details });
+  return verdict(run, { guardrail: { type: 'output', name: guardrail.name }, agent, agentOutput, output });
+}
+
+export function blockedText(run: LiveRun, { name: guardrailName, text: defaultMessage }: Loose): unknown {
+  const given = run.settings.outputGuardrailBlockedMessage;
+  run.state.outputs.clear();
+  if (typeof given !== 'function') return given;
+  return given({ defaultMessage, guardrailName, agent: run.agent, runContext: run.context });
+}
+
+/** Null if it fits, or the reason why not. */
+export async function parseOutput(run: LiveRun, text: string): Promise<string | null> {
+  const parsed = await outputOf(run.agent).parse(text);
+  if (!parsed.ok) return parsed.reason;
+  run.parsed = { text, value: parsed.value };
+  return null;
+}
+
+export function hook(run: LiveRun, { name, data }: Loose): void {
+  const { context, agent, state }: Loose = run;
+  const runner: Loose = run.runner;
+  if (name === 'agent_start') {
+    agent.emit(name, context, agent, state.history);
+    runner.emit(name, context, agent, state.history);
+    return;
+  }
+  let args = [name === 'agent_handoff' ? state.agents.get(data.key) : data];
+  if (name.startsWith('agent_tool')) {
+    const { tool, toolCall } = callOf(run, data.call ?? data);
+    args = name === 'agent_tool_end' ? [tool, data.text, { toolCall }] : [tool, { toolCall }];
+  }
+  runner.emit(name, context, agent, ...args);
+  agent.emit(name, context, ...args);
+}
+
+export async function handleError(run: LiveRun, { key, error: stop, report }: Loose): Promise<object | null> {
+  const { state, context } = run;
+  const error = withState(toError(stop, run.tree.thrown), state, () => report);
+  const { input, newItems, history, output, rawResponses, currentAgent: lastAgent } = state;
+  const runData = { input, newItems, history, output, rawResponses, lastAgent, state };
+  const given = await (run.settings.errorHandlers as Loose)[key]({ error, context, runData, report });
+  if (given === undefined || given === null) return null;
+  const isBare = typeof given === 'string';
+  checkValue(`errorHandlers.${key}`, 'result', given, [
+    () => isBare || given.finalOutput !== undefined,
+    'a string, { finalOutput } or nothing',
+  ]);
+  const value = isBare ? given : given.finalOutput;
+  const text = lastAgent.outputType === 'text' ? String(value) : JSON.stringify(value);
+  return { output: text, inHistory: given.includeInHistory };
+}

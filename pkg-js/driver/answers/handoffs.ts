@@ -1,0 +1,57 @@
+import type { Handoff } from '../../handoff.js';
+import type { RunItem } from '../../items.js';
+import { checkValue, listOf } from '../../options.js';
+import type { Loose } from '../../types/index.js';
+import { toRunItem } from '../items.js';
+import type { LiveRun } from '../live-run.js';
+import type { Entry } from '../protocol.js';
+import type { Offer } from './agent.js';
+
+const KINDS: Record<string, Entry['kind']> = {
+  input_item: 'input',
+  message_output_item: 'message',
+  reasoning_item: 'reasoning',
+  tool_call_output_item: 'tool_output',
+  handoff_call_item: 'handoff_call',
+  handoff_output_item: 'handoff_output',
+  tool_approval_item: 'approval',
+};
+
+function handoffAt({ offer }: LiveRun, index: number): Handoff<Loose, Loose> {
+  return (offer as Offer).handoffs[index - (offer as Offer).tools.length];
+}
+
+export async function handoff(run: LiveRun, { tool, item, invoke }: Loose): Promise<object> {
+  const chosen = handoffAt(run, tool);
+  const target = invoke ? await chosen.onInvokeHandoff(run.context, item.arguments) : chosen.agent;
+  return { key: run.state.agents.keyOf(target), name: target.name };
+}
+
+export async function handoffFilter(run: LiveRun, { tool, to, input, entries, turnStart }: Loose): Promise<object> {
+  const { agents } = run.state;
+  const items: RunItem[] = entries.map((entry: Entry) =>
+    toRunItem({ ...entry, target: entry.target ?? to }, run.state),
+  );
+  const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
+  const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
+  const filtered = await filter?.({
+    inputHistory: input,
+    preHandoffItems: items.slice(0, turnStart),
+    newItems: items.slice(turnStart),
+    runContext: run.context,
+  });
+  const kept = [filtered?.preHandoffItems, filtered?.newItems].flat() as RunItem[];
+  checkValue(
+    'inputFilter',
+    'preHandoffItems and newItems',
+    kept,
+    listOf('run items', (item) => item.rawItem),
+  );
+  const toEntry = (item: Loose): object => ({
+    kind: KINDS[item.type] ?? 'tool_call',
+    agent: agents.keyOf(item.agent ?? item.sourceAgent ?? run.agent),
+    ...origins.get(item),
+    item: item.rawItem,
+  });
+  return { input: filtered?.inputHistory, entries: kept.map(toEntry) };
+}

@@ -1,0 +1,49 @@
+// One function for each `Ask` of `src/machine/port.rs`. Each calls the caller's code and hands back what it gave.
+import type { Answerer } from '../question.js';
+import { agent, filterInput, instructions } from './agent.js';
+import { blockedText, handleError, hook, inputGuardrail, outputGuardrail, parseOutput } from './checks.js';
+import { handoff, handoffFilter } from './handoffs.js';
+import { journalAppend, journalRead, sessionLoad, sessionSave, sessionTail } from './memory.js';
+import { customModel, fetchModel, retryPolicy } from './models.js';
+import {
+  execute,
+  formatError,
+  needsApproval,
+  parseArguments,
+  reconcile,
+  toolErrorText,
+  toolGuardrail,
+  toolTimeoutText,
+  toolUse,
+} from './tools.js';
+
+export const ANSWERERS: Record<string, Answerer> = {
+  agent,
+  instructions,
+  filterInput,
+  fetch: fetchModel,
+  customModel,
+  retryPolicy,
+  parseArguments,
+  needsApproval,
+  toolGuardrail,
+  execute,
+  reconcile,
+  toolErrorText,
+  toolTimeoutText,
+  formatError,
+  toolUse,
+  handoff,
+  handoffFilter,
+  inputGuardrail,
+  outputGuardrail,
+  blockedText,
+  parseOutput,
+  hook,
+  handleError,
+  sessionLoad,
+  sessionTail,
+  sessionSave,
+  journalRead,
+  journalAppend,
+};

@@ -1,0 +1,145 @@
+// The callbacks of a tool call. The loop names a call by its number.
+import { ToolTimeoutError } from '../../errors.js';
+import { checkValue, oneOf } from '../../options.js';
+import type { Parsed } from '../../schema/index.js';
+import { invalidToolInput, NOT_RUN, partsOf, type ToolParts } from '../../tool.js';
+import { toText, toToolOutput } from '../../tool-output.js';
+import type { AnyFunctionTool, FunctionCallItem, Loose, ToolCallDetails } from '../../types/index.js';
+import { toRunItem } from '../items.js';
+import { LINK } from '../link.js';
+import type { LiveRun } from '../live-run.js';
+import type { Entry } from '../protocol.js';
+import { ANSWERED, type Question } from '../question.js';
+import type { Offer } from './agent.js';
+
+export type OpenCall = {
+  tool: AnyFunctionTool;
+  parts: ToolParts;
+  toolCall: FunctionCallItem;
+  args?: unknown;
+  details?: ToolCallDetails;
+};
+
+export function callOf(run: LiveRun, call: number): OpenCall {
+  return run.calls.get(call) as OpenCall;
+}
+
+export function parseArguments(run: LiveRun, { call, tool: index, item: toolCall }: Loose): unknown {
+  const tool = (run.offer as Offer).tools[index];
+  const open: OpenCall = { tool, parts: partsOf(tool), toolCall };
+  run.calls.set(call, open);
+  const take = (parsed: Parsed): object | null => {
+    if (parsed.ok) {
+      open.args = parsed.value;
+      return null;
+    }
+    const error = invalidToolInput(parsed, run.context, toolCall.arguments, { toolCall });
+    return { reason: parsed.reason, cause: run.tree.keep(error) };
+  };
+  const parsed = open.parts.parse(JSON.parse(toolCall.arguments));
+  return 'then' in parsed ? parsed.then(take) : take(parsed);
+}
+
+export async function needsApproval(run: LiveRun, { call }: Loose): Promise<boolean> {
+  const { parts, args, toolCall } = callOf(run, call);
+  return Boolean(await (parts.approval as Loose)(run.context, args, toolCall.callId));
+}
+
+export async function toolGuardrail(run: LiveRun, { call, detail: { side, index } }: Loose): Promise<object> {
+  const { tool, toolCall } = callOf(run, call);
+  const { outputs, guardrailResults } = run.state;
+  const isInput = side === 'input';
+  const guardrail: Loose = (isInput ? tool.inputGuardrails : tool.outputGuardrails)?.[index];
+  const data = { context: run.context, agent: run.agent, toolCall, ...(!isInput && { output: outputs.get(call) }) };
+  // Until a guardrail has passed it, the raw result is not for `newItems` either.
+  outputs.delete(call);
+  const output = await guardrail.run(data);
+  const behavior = output?.behavior ?? { type: 'allow' };
+  const { name } = guardrail;
+  checkValue(`Guardrail '${name}'`, 'behavior.type', behavior.type, oneOf('allow', 'rejectContent', 'throwException'));
+  if (!isInput && behavior.type === 'allow') outputs.set(call, data.output);
+  const type = isInput ? 'tool_input' : 'tool_output';
+  const result: Loose = { guardrail: { type, name }, output: { ...output, behavior } };
+  guardrailResults[type].push(result);
+  return { type: behavior.type, message: behavior.message, name, result: run.tree.keep(result) };
+}
+
+function detailsOf({ tool, toolCall }: OpenCall, { key, timeoutMs }: Loose, question: Question): ToolCallDetails {
+  question.timeoutReason = () => new ToolTimeoutError({ toolName: tool.name, timeoutMs });
+  return {
+    toolCall,
+    idempotencyKey: key,
+    get signal() {
+      return question.signal;
+    },
+    [LINK]: question,
+  } as ToolCallDetails;
+}
+
+function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: Question): void {
+  if (question.cancelled) return;
+  run.state.outputs.set(call, value);
+  const output = toToolOutput(value);
+  if (typeof output === 'string') question.answerText(output, room);
+  else question.answer(output);
+}
+
+export async function execute(run: LiveRun, data: Loose, question: Question): Promise<typeof ANSWERED> {
+  const open = callOf(run, data.call);
+  const details = detailsOf(open, data, question);
+  open.details = details;
+  const work = async (): Promise<void> => {
+    try {
+      if (!question.cancelled) deliver(run, data, await open.parts.execute(open.args, run.context, details), question);
+    } catch (error) {
+      question.fail(error);
+    }
+  };
+  await (run.tree.observers ? run.around(`tool-${data.call}`, work) : work());
+  return ANSWERED;
+}
+
+/** False if the call surely did not act, null if that cannot be told, or else its result. */
+export async function reconcile(run: LiveRun, data: Loose, question: Question): Promise<unknown> {
+  const open = callOf(run, data.call);
+  const found = await open.tool.reconcile?.(open.args as never, detailsOf(open, data, question));
+  if (found === NOT_RUN) return false;
+  if (found === undefined || found === null) return null;
+  deliver(run, data, found, question);
+  return ANSWERED;
+}
+
+export async function toolErrorText(run: LiveRun, { call, detail }: Loose): Promise<string> {
+  const { parts, details, toolCall } = callOf(run, call);
+  return toText(await parts.errorFunction?.(run.context, run.tree.thrown[detail], (details ?? { toolCall }) as Loose));
+}
+
+export async function toolTimeoutText(run: LiveRun, { call, detail: timeoutMs }: Loose): Promise<string> {
+  const { tool, details } = callOf(run, call);
+  const error = new ToolTimeoutError({ toolName: tool.name, timeoutMs });
+  return toText(await tool.timeoutErrorFunction?.(run.context, error, details as Loose));
+}
+
+export function formatError(run: LiveRun, { kind, item, message: defaultMessage }: Loose): unknown {
+  const { name: toolName, callId } = item;
+  const runContext = run.context;
+  return run.settings.toolErrorFormatter?.({
+    kind,
+    toolType: 'function',
+    toolName,
+    callId,
+    defaultMessage,
+    runContext,
+  });
+}
+
+/** The text of the final output, or null to ask the model again. */
+export async function toolUse(run: LiveRun, entries: Entry[]): Promise<string | null> {
+  const results = entries.map((entry) => {
+    const runItem: Loose = toRunItem(entry, run.state);
+    const tool = run.offer?.tools.find(({ name }) => name === entry.item.name);
+    return { type: 'function_output', tool, output: runItem.output, runItem };
+  });
+  const { isFinalOutput, finalOutput } = await (run.agent.toolUseBehavior as Loose)(run.context, results);
+  return isFinalOutput ? toText(finalOutput) : null;
+}

@@ -1,0 +1,49 @@
+// The wasm instance that new runs go to. Neither a trap nor a swollen heap outlives the runs that are on it.
+import { type Bindings, instantiate, loadModule } from '../wasm/index.js';
+
+/** wasm memory never shrinks, so an instance past this size takes no more runs and is collected after its last. */
+const SWOLLEN_BYTES = 32 << 20;
+
+export type Engine = { wasm: Bindings; users: Set<{ crash(cause: unknown): void }> };
+
+let compiled: WebAssembly.Module | undefined;
+let current: Engine | undefined;
+
+/** Nothing to wait for once the module is compiled. */
+export function loadEngine(): Promise<void> | undefined {
+  if (compiled) return;
+  return loadModule().then((module) => {
+    compiled = module;
+  });
+}
+
+export function currentEngine(): Engine {
+  current ??= { wasm: instantiate(compiled as WebAssembly.Module), users: new Set() };
+  return current;
+}
+
+export function retireIfSwollen(engine: Engine): void {
+  if (current === engine && engine.wasm.memory.buffer.byteLength > SWOLLEN_BYTES) current = undefined;
+}
+
+/** After a trap the instance's memory cannot be trusted, so every run on it fails. */
+export function abandon(engine: Engine, cause: unknown): void {
+  if (current === engine) current = undefined;
+  for (const user of engine.users) {
+    engine.users.delete(user);
+    user.crash(cause);
+  }
+}
+
+/** One call that belongs to no live run. */
+export function useEngine<T>(call: (wasm: Bindings) => T): T {
+  const engine = currentEngine();
+  try {
+    return call(engine.wasm);
+  } catch (cause) {
+    abandon(engine, cause);
+    throw cause;
+  } finally {
+    retireIfSwollen(engine);
+  }
+}

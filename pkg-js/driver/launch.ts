@@ -1,0 +1,179 @@
+// Starting a run: gathering the caller's options for the loop, and tying the run to its signal, state and parent.
+import { RunContext } from '../context.js';
+import { UserError } from '../errors.js';
+import { checkValue, isRecord } from '../options.js';
+import type { Runner } from '../run.js';
+import { checkRunOptions, type Settings } from '../run-options.js';
+import { RunState } from '../state.js';
+import type { AnyAgent, Loose } from '../types/index.js';
+import { ANSWERERS } from './answers/index.js';
+import { AgentDirectory } from './directory.js';
+import { loadEngine } from './engine.js';
+import { LINK } from './link.js';
+import { LiveRun } from './live-run.js';
+import { Send } from './protocol.js';
+import type { Answerer, Question } from './question.js';
+import { Tree } from './tree.js';
+
+export type Launch = {
+  runner: Runner;
+  agent?: AnyAgent;
+  /** A new run's input, or a state to go on with. */
+  input: unknown;
+  options?: object;
+  /** In place of an agent: `spec` goes to `src/flow`, and `answer` takes its questions. */
+  flow?: { name: string; spec: object; answer: Answerer };
+};
+
+export async function launch({ runner, agent, input, options = {}, flow }: Launch): Promise<LiveRun> {
+  if (!flow) checkValue('run', 'agent', agent, [(it) => (it as Loose)?.asTool, 'an Agent']);
+  checkValue('run', 'options', options, [isRecord, 'an object']);
+  const loading = loadEngine();
+  if (loading) await loading;
+
+  const { given, link } = splitLink(options);
+  const parent = link?.run;
+  const saved = input instanceof RunState ? (input as RunState<Loose, AnyAgent>) : undefined;
+  if (saved?.isRunning) throw new UserError('This state is already being run. Wait for that run to end.');
+  if (link && !link.run.tree.isLive) throw new UserError('The run that these `details` came from has ended.');
+  if (link && saved && saved.records !== link.run.tree.records) {
+    throw new UserError("A run that is started with a tool's `details` cannot go on with a state from another run.");
+  }
+
+  const tree = parent?.tree ?? new Tree(saved?.records);
+  const faults: unknown[] = [];
+  const checked = <T>(check: () => T): T | undefined => {
+    try {
+      return check();
+    } catch (error) {
+      faults.push(error);
+    }
+  };
+  checked(() => checkGiven(given, link));
+  const settings = settingsOf(runner, faults.length ? {} : given, parent, parent ? undefined : saved?.durable?.());
+  const inputText = checked(() => toJson(saved ? saved.pendingInput : input)) ?? '[]';
+
+  const state = saved ?? new RunState(tree.records, new AgentDirectory(agent), contextOf(settings.context, parent));
+  if (saved && agent !== saved.agents.start) state.agents = new AgentDirectory(agent);
+  const records = saved && !parent ? tree.records.text() : '';
+  state.records = tree.records;
+  const run = new LiveRun(
+    tree,
+    runner,
+    settings,
+    state,
+    flow ? { ...ANSWERERS, flow: flow.answer } : ANSWERERS,
+    parent,
+  );
+  // The agents of a flow speak on the flow's stream.
+  if (parent?.answerers.flow) run.sink ??= parent.sink;
+  const observes = !tree.observers && Boolean(settings.observers?.length);
+  if (observes) tree.observers = settings.observers;
+  const { store, runId = saved ? '' : newRunId(), signal, toolExecution } = settings;
+  const rate: Loose = settings.limits?.requestsPerMinute;
+  const loopOptions = {
+    runId,
+    agent: flow?.name ?? agent?.name,
+    flow: flow?.spec,
+    given: {
+      maxTurns: forJson(settings.maxTurns),
+      limits: settings.limits && mapValues({ ...settings.limits, requestsPerMinute: rate?.requestsPerMinute ?? rate }),
+      loopDetection: forJson(settings.loopDetection),
+      concurrency: forJson(toolExecution?.maxFunctionToolConcurrency),
+    },
+    refusal: faults.length ? tree.keep(faults[0]) : undefined,
+    parent: link?.id,
+    resume: saved?.index,
+    version: saved?.records.version,
+    decisions: parent && !saved ? undefined : state.runContext.decisions,
+    handlers: Object.keys(settings.errorHandlers ?? {}).filter((key) => (settings.errorHandlers as Loose)[key]),
+    stream: Boolean(run.sink),
+    steps: observes,
+    session: Boolean(settings.session),
+    store: Boolean(store),
+    wrapUp: settings.wrapUp,
+    warnModel: settings.warnModel,
+    filtersInput: Boolean(settings.callModelInputFilter),
+    formatsErrors: Boolean(settings.toolErrorFormatter),
+    tellsMissingTools: settings.toolNotFoundBehavior === 'return_error_to_model',
+    guardsBeforeApproval: toolExecution?.preApprovalInputGuardrails,
+  };
+  if (store) state.durable = () => ({ store, runId });
+  bind(run, signal);
+  tree.start(run.handle, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  if (signal?.aborted) run.abort(signal.reason);
+  return run;
+}
+
+/** A tool's `details` may be the options, be spread into them, or be their `details`. */
+function splitLink(options: Loose): { given: Settings; link?: Question } {
+  if (!options[LINK]) return { given: options, link: options.details?.[LINK] };
+  const { toolCall: _call, idempotencyKey: _key, ...given } = options;
+  return { given, link: options[LINK] };
+}
+
+function checkGiven(given: Settings, link: Question | undefined): void {
+  checkRunOptions(given);
+  if (given.details && !link) throw new UserError("run: `details` must be the third argument of a tool's execute.");
+  if (link && (given.store || given.runId)) {
+    throw new UserError('run: a nested run is journaled with the run above it. Remove its `store` and `runId`.');
+  }
+}
+
+function settingsOf(runner: Runner, given: Settings, parent?: LiveRun, durable?: Partial<Settings>): Settings {
+  const { model, modelProvider, modelSettings, toolExecution } = parent?.settings ?? {};
+  const settings: Loose = { model, modelProvider, modelSettings, toolExecution, ...durable };
+  for (const layer of [runner.config, given] as Loose[]) {
+    for (const key in layer) if (layer[key] !== undefined) settings[key] = layer[key];
+  }
+  // A run's limits add to its runner's.
+  if (runner.config.limits && given.limits) settings.limits = { ...runner.config.limits, ...given.limits };
+  return settings;
+}
+
+function contextOf(given: unknown, parent: LiveRun | undefined): RunContext<Loose> {
+  if (given instanceof RunContext) return given;
+  return given === undefined && parent ? parent.context : new RunContext(given);
+}
+
+/** Sets up what must be undone at the exit. */
+function bind(run: LiveRun, signal: AbortSignal | undefined): void {
+  const { state, context, tree } = run;
+  const { pendingInput } = state;
+  const abort = (): void => run.abort(signal?.reason);
+  const decide = (decision: object): void => tree.send(Send.decide, 0, JSON.stringify(decision));
+  signal?.addEventListener('abort', abort);
+  if (!run.parent) context.onDecision = decide;
+  state.isRunning = true;
+  state.pendingInput = [];
+  run.onExit = (tookUp) => {
+    signal?.removeEventListener('abort', abort);
+    if (context.onDecision === decide) context.onDecision = undefined;
+    state.isRunning = false;
+    if (!tookUp) state.pendingInput = [...pendingInput, ...state.pendingInput];
+  };
+}
+
+function toJson(input: unknown): string {
+  try {
+    return JSON.stringify(input) ?? 'null';
+  } catch (cause) {
+    throw new UserError(`The input must be JSON data (${cause}).`, undefined, cause);
+  }
+}
+
+/** JSON would turn `NaN` into null, which lifts a limit, and would drop a function. Both must be refused. */
+function forJson(value: unknown): unknown {
+  if (value === Infinity) return null;
+  if (value === null || value === undefined || Number.isFinite(value) || typeof value === 'boolean') return value;
+  return typeof value === 'object' ? {} : String(value);
+}
+
+function mapValues(limits: object): object {
+  return Object.fromEntries(Object.entries(limits).map(([key, value]) => [key, forJson(value)]));
+}
+
+/** Browsers have `randomUUID` only on secure pages. */
+function newRunId(): string {
+  return crypto.randomUUID?.() ?? crypto.getRandomValues(new Uint32Array(4)).join('-');
+}

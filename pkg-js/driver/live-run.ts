@@ -1,0 +1,251 @@
+// The JavaScript side of one run: the caller's objects, the pump that calls into them, and the exit.
+import type { RunContext } from '../context.js';
+import { SystemError } from '../errors.js';
+import {
+  RunAgentUpdatedStreamEvent,
+  RunItemStreamEvent,
+  type RunItemStreamEventName,
+  RunRawModelStreamEvent,
+} from '../events.js';
+import type { BudgetWarning, RunReport, RunStep } from '../report.js';
+import type { Runner } from '../run.js';
+import type { Settings } from '../run-options.js';
+import type { RunState } from '../state.js';
+import type { AnyAgent, Loose, StreamEvent } from '../types/index.js';
+import type { Offer } from './answers/agent.js';
+import type { OpenCall } from './answers/tools.js';
+import { describeThrown, toError, withState } from './failure.js';
+import { toModelResponse, toRunItem, toUsage } from './items.js';
+import { type Entry, type Exit, Send, type Summary } from './protocol.js';
+import type { Answerer } from './question.js';
+import { EventQueue } from './stream.js';
+import type { Tree } from './tree.js';
+
+export type Ended = { output: unknown; interrupted: boolean; cancelled: boolean; report(): RunReport };
+
+const EVENT_NAMES: Partial<Record<Entry['kind'], RunItemStreamEventName>> = {
+  message: 'message_output_created',
+  reasoning: 'reasoning_item_created',
+  tool_call: 'tool_called',
+  tool_output: 'tool_output',
+  handoff_call: 'handoff_requested',
+  handoff_output: 'handoff_occurred',
+  approval: 'tool_approval_requested',
+};
+
+export class LiveRun {
+  readonly handle: number;
+  /** The run's own stream, if it is streamed. */
+  readonly stream?: EventQueue;
+  /** Where its events go: its own stream, or that of the flow that runs it. */
+  sink?: EventQueue;
+  /** Resolves once the options have been accepted, and rejects if they were not. */
+  readonly opened?: Promise<void>;
+  readonly ended: Promise<Ended>;
+  /** How it ended, if `ended` rejects. */
+  failed?: Ended;
+  offer?: Offer;
+  readonly calls = new Map<number, OpenCall>();
+  /** The latest text that was parsed as the agent's output type. */
+  parsed?: { text: string; value: unknown };
+  /** Undoes what was set up for the run, given whether the loop took it up. */
+  onExit?: (tookUp: boolean) => void;
+  private jobs: (() => void)[] = [];
+  private wakePump?: () => void;
+  private accept?: () => void;
+  private outcome?: () => Ended;
+  private aborted?: { reason: unknown };
+
+  constructor(
+    readonly tree: Tree,
+    readonly runner: Runner,
+    readonly settings: Settings,
+    readonly state: RunState<Loose, AnyAgent>,
+    readonly answerers: Record<string, Answerer>,
+    readonly parent?: LiveRun,
+  ) {
+    this.handle = tree.add(this);
+    this.ended = this.runPump();
+    if (!settings.stream) return;
+    this.sink = this.stream = new EventQueue({
+      cancel: () => this.abort(undefined),
+      wantOnlyText: () => tree.send(Send.textOnly, this.handle),
+    });
+    this.opened = new Promise((resolve, reject) => {
+      this.accept = resolve;
+      this.ended.then(() => resolve(), reject);
+    });
+  }
+
+  get context(): RunContext<Loose> {
+    return this.state.runContext;
+  }
+
+  get agent(): AnyAgent {
+    return (this.offer as Offer).agent;
+  }
+
+  pump(job: () => void): void {
+    this.jobs.push(job);
+    this.wakePump?.();
+    this.wakePump = undefined;
+  }
+
+  /**
+   * All of the caller's code is called from this one async function, which was started by the caller. So it runs in
+   * the caller's async context, and never while wasm is on the stack.
+   */
+  private async runPump(): Promise<Ended> {
+    while (!this.outcome || this.jobs.length) {
+      await new Promise<void>((resolve) => {
+        if (this.jobs.length) resolve();
+        else this.wakePump = resolve;
+      });
+      for (const job of this.jobs) {
+        try {
+          job();
+        } catch (error) {
+          this.fail(error);
+        }
+      }
+      this.jobs = [];
+    }
+    return this.outcome();
+  }
+
+  abort(reason: unknown): void {
+    this.aborted ??= { reason };
+    this.tree.send(Send.abort, this.handle, 'The run was aborted.', this.tree.keep(reason));
+  }
+
+  abortReason(): unknown {
+    return this.aborted ? this.aborted.reason : this.parent?.abortReason();
+  }
+
+  private fail(error: unknown): void {
+    this.tree.send(Send.fail, this.handle, describeThrown(error), this.tree.keep(error));
+  }
+
+  /** Does the work of a model call or a tool call inside the observers' wrappers. */
+  async around(id: string, work: () => Promise<void>): Promise<void> {
+    const step = this.tree.steps.get(id) as RunStep;
+    let started: Promise<void> | undefined;
+    let wrapped = (): Promise<void> => (started ??= work());
+    for (const observer of this.tree.observers ?? []) {
+      const inner = wrapped;
+      if (observer.around) wrapped = async () => void (await observer.around?.(step, inner));
+    }
+    await wrapped();
+    await (started ?? Promise.reject(new SystemError("An observer's `around` did not call `work`.")));
+  }
+
+  emitRaw(data: StreamEvent): void {
+    this.sink?.push(new RunRawModelStreamEvent(data, this.offer?.source));
+  }
+
+  hearProvider(json: string): void {
+    let event: unknown;
+    this.emitRaw({
+      type: 'model',
+      // Most readers never look, and parsing would cost more than all else that is done for the event.
+      get event() {
+        event ??= JSON.parse(json);
+        return event;
+      },
+    });
+  }
+
+  hear(kind: string, data: Loose): void {
+    if (kind === 'event') this.hearEvent(data);
+    else if (kind === 'usage') this.hearUsage(data);
+    else if (kind === 'step') this.hearStep(data);
+    else if (kind === 'exit') this.exit(data);
+    else if (kind === 'opened') {
+      this.state.index = data.run;
+      this.accept?.();
+    } else {
+      const warning: BudgetWarning = { type: 'budget_warning', ...data };
+      this.sink?.push(warning);
+      for (const observer of this.tree.observers ?? []) this.pump(() => observer.onWarning?.(warning));
+    }
+  }
+
+  private hearEvent(event: Loose): void {
+    if (typeof event === 'string') this.emitRaw({ type: 'output_text_delta', delta: event });
+    else if (event.type === 'text') this.emitRaw({ ...event, type: 'output_text_delta' });
+    else if (event.type === 'reasoning') this.emitRaw({ ...event, type: 'reasoning_delta' });
+    else if (event.type === 'started') this.emitRaw({ type: 'response_started' });
+    else if (event.type === 'agent')
+      this.sink?.push(new RunAgentUpdatedStreamEvent(this.state.agents.find(event.agent)));
+    else if (event.type === 'done') {
+      const { responseId: id = '', ...response } = toModelResponse(event.response);
+      this.emitRaw({ type: 'response_done', response: { id, ...response } as Loose });
+    } else if (event.type === 'item') {
+      const item = toRunItem(event.entry, this.state);
+      const name =
+        item.type === 'compaction_item' ? 'compaction_item_created' : EVENT_NAMES[(event.entry as Entry).kind];
+      if (name) this.sink?.push(new RunItemStreamEvent(name, item));
+    } else this.sink?.push(event);
+  }
+
+  /** With `decisions`, these are all the requests so far, of which the context may know some. */
+  private hearUsage({ requests, decisions }: Partial<Summary> & Pick<Summary, 'requests'>): void {
+    const { context } = this;
+    if (decisions) {
+      if (this.parent) return;
+      if (!context.decisions.length) context.decisions.push(...decisions);
+      requests = requests.slice(context.usage.requests);
+    }
+    const totals = new Set([context.usage]);
+    for (let run = this.parent; run; run = run.parent) totals.add(run.context.usage);
+    for (const request of requests) for (const total of totals) total.add(toUsage(request));
+  }
+
+  private hearStep(step: RunStep): void {
+    const { steps, runs, observers = [] } = this.tree;
+    if (step.kind === 'model') {
+      const model: Loose = [...runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer?.model;
+      if (model?.protocol) Object.assign(step, { model: model.model, protocol: model.protocol });
+    }
+    if (step.endMs === null) steps.set(step.id, step);
+    else steps.delete(step.id);
+    for (const observer of observers) this.pump(() => observer.onStep?.(step));
+  }
+
+  private exit({ run, output, error, report: text, passedUp, tookUp }: Exit): void {
+    const { state, parsed, tree } = this;
+    let report: RunReport | undefined;
+    const ended: Ended = {
+      output: parsed && parsed.text === output ? parsed.value : (output ?? undefined),
+      interrupted: error?.kind === 'interrupted',
+      cancelled: error?.kind === 'aborted',
+      report: () => (report ??= JSON.parse(text as string)),
+    };
+    state.index = run ?? state.index;
+    this.finish(Boolean(tookUp), () => {
+      const isResult = !error || ended.interrupted || (ended.cancelled && this.stream);
+      if (isResult && text && !passedUp) return ended;
+      const thrown = toError(error as Loose, tree.thrown);
+      if (!text) throw thrown;
+      this.failed = ended;
+      throw withState(thrown, state, ended.report);
+    });
+  }
+
+  crash(cause: unknown): void {
+    const message = `flyball's WebAssembly failed (${describeThrown(cause)}). The next run gets a fresh instance.`;
+    let report: RunReport | undefined;
+    const known = (): RunReport => (report ??= { ...this.state.report, reason: 'error', message, diagnosis: message });
+    this.finish(true, () => {
+      this.failed = { output: undefined, interrupted: false, cancelled: false, report: known };
+      const error = new SystemError(message, undefined, cause);
+      throw this.state.records.text() ? withState(error, this.state, known) : error;
+    });
+  }
+
+  private finish(tookUp: boolean, outcome: () => Ended): void {
+    this.tree.runs.delete(this.handle);
+    this.outcome = outcome;
+    this.pump(() => this.onExit?.(tookUp));
+  }
+}

@@ -1,0 +1,72 @@
+// The shapes that cross the wasm boundary. `src/host` and `src/machine/view.rs` have the other side.
+import type { Decision } from '../context.js';
+import type { RunItem, RunToolApprovalItem } from '../items.js';
+import type { TokenCounts } from '../report.js';
+import type { AgentInputItem, FunctionCallItem, Loose } from '../types/index.js';
+
+export const Send = { json: 0, text: 1, thrown: 2, abort: 3, fail: 4, decide: 5, textOnly: 6, tick: 7 } as const;
+
+export const Part = { summary: 0, items: 1, responses: 2, timeline: 3, report: 4 } as const;
+
+/** Why the loop no longer wants an answer. */
+export type Cancelled = 'done' | 'timedOut' | 'stopped';
+
+export type Entry = {
+  kind:
+    | 'input'
+    | 'message'
+    | 'reasoning'
+    | 'tool_call'
+    | 'tool_output'
+    | 'handoff_call'
+    | 'handoff_output'
+    | 'approval';
+  item: Loose;
+  /** An agent's key in its run's `AgentDirectory`. */
+  agent: string;
+  call: number | null;
+  saved: boolean;
+  target: string | null;
+  inHistory: boolean;
+};
+
+export type AgentPath = { tool: string | null; agent: string }[];
+
+export type Summary = {
+  runId: string;
+  agent: string;
+  isFlow: boolean;
+  turns: number;
+  maxTurns: number | null;
+  output: string | null;
+  requests: TokenCounts[];
+  decisions: Decision[];
+  interruptions: { run: number; item: FunctionCallItem; path: AgentPath }[];
+  /** Made from `interruptions` on first use. */
+  approvals?: RunToolApprovalItem[];
+};
+
+export type ItemsView = {
+  plainInput: string | null;
+  input: AgentInputItem[];
+  entries: Entry[];
+  /** Made from the members above on first use. */
+  history?: AgentInputItem[];
+  runItems?: RunItem[];
+};
+
+export type ResponseView = { output: Loose[]; usage: TokenCounts; responseId: string | null; requestId: string | null };
+
+export type Stop = { kind: string; message: string; cause: number | null; data: Loose };
+
+/** Only `error` is there if the run never got a state. */
+export type Exit = {
+  run?: number;
+  agent?: string;
+  output?: string | null;
+  error: Stop | null;
+  tookUp?: boolean;
+  /** The stop went on to the parent run, so the code that started this one must not carry on. */
+  passedUp?: boolean;
+  report?: string;
+};

@@ -1,0 +1,86 @@
+import type { Loose } from '../types/index.js';
+import { describeThrown } from './failure.js';
+import type { LiveRun } from './live-run.js';
+import { type Cancelled, Send } from './protocol.js';
+
+/** Returned by an answerer that sends its own answer. */
+export const ANSWERED: unique symbol = /* @__PURE__ */ Symbol();
+
+/** Gives the answer as JSON data, or a promise of it. What it throws goes to the loop as thrown. */
+export type Answerer = (run: LiveRun, data: Loose, question: Question) => unknown;
+
+/** Something that the loop has asked for and may call off. */
+export class Question {
+  cancelled?: Cancelled;
+  onCancel?: (why: Cancelled) => void;
+  private controller?: AbortController;
+  /** The reason to give the signal if this times out. */
+  timeoutReason?: () => unknown;
+
+  constructor(
+    readonly run: LiveRun,
+    readonly id: number,
+    kind: string,
+    data: unknown,
+    public body?: Uint8Array,
+  ) {
+    run.tree.questions.set(id, this);
+    run.pump(() => this.ask(run.answerers[kind], data));
+  }
+
+  /** Made on first use: most tools never look at theirs. */
+  get signal(): AbortSignal {
+    if (!this.controller) {
+      this.controller = new AbortController();
+      this.abortIfCancelled();
+    }
+    return this.controller.signal;
+  }
+
+  private abortIfCancelled(): void {
+    if (!this.cancelled || this.cancelled === 'done') return;
+    this.controller?.abort(this.cancelled === 'timedOut' ? this.timeoutReason?.() : this.run.abortReason());
+  }
+
+  private ask(answerer: Answerer, data: unknown): void {
+    if (this.cancelled) return;
+    try {
+      const answer: Loose = answerer(this.run, data, this);
+      if (typeof answer?.then !== 'function') this.answer(answer);
+      else Promise.resolve(answer).then(this.answer.bind(this)).catch(this.fail.bind(this));
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  answer(value: unknown): void {
+    if (value !== ANSWERED) this.end(Send.json, JSON.stringify(value ?? null));
+  }
+
+  /** Sends text unescaped, and no more of it than `room` needs. */
+  answerText(text: string, room = Infinity): typeof ANSWERED {
+    this.end(Send.text, text.length > room ? text.slice(0, room + 1) : text, text.length);
+    return ANSWERED;
+  }
+
+  fail(error: unknown): void {
+    if (!this.cancelled) this.end(Send.thrown, describeThrown(error), this.run.tree.keep(error));
+  }
+
+  private end(kind: number, text: string, number?: number): void {
+    const { tree } = this.run;
+    if (this.cancelled) return;
+    tree.send(kind, this.id, text, number);
+    tree.questions.delete(this.id);
+  }
+
+  cancel(why: Cancelled): void {
+    this.cancelled = why;
+    this.run.tree.questions.delete(this.id);
+    if (why === 'done' && !this.onCancel) return;
+    this.run.pump(() => {
+      this.abortIfCancelled();
+      this.onCancel?.(why);
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import { UserError } from '../errors.js';
+import type { Loose } from '../types/index.js';
+import { useEngine } from './engine.js';
+import { Part } from './protocol.js';
+
+/** Parses what the wasm said of saved data, and throws if that was a refusal. */
+export function accepted(text: string): Loose {
+  const answer = JSON.parse(text);
+  if (answer.refusal) throw new UserError(answer.refusal);
+  return answer;
+}
+
+/** The records of a tree of runs, as text. Only Rust reads them; what it makes of them is decoded on demand. */
+export class Records {
+  /** Views the tree while it is running, which saves a replay. */
+  live?: (run: number, part: number) => string | undefined;
+  private views?: Map<number, unknown>;
+
+  constructor(
+    public version: number,
+    private chunks: string[] = [],
+  ) {}
+
+  add(chunk: string): void {
+    this.chunks.push(chunk);
+    this.views = undefined;
+  }
+
+  clear(): void {
+    this.chunks = [];
+  }
+
+  text(): string {
+    if (this.chunks.length > 1) this.chunks = [this.chunks.join(',')];
+    return this.chunks[0] ?? '';
+  }
+
+  view<T>(run: number, part: number): T {
+    const keyOf = (part: number): number => run * 8 + part;
+    const known = this.views?.get(keyOf(part));
+    if (known) return known as T;
+    const live = this.live?.(run, part);
+    // Whoever reads the items nearly always asks for the agent next, and the replay is the costly part.
+    const parts = live || part !== Part.items ? [part] : [part, Part.summary];
+    const version = typeof this.version === 'number' ? this.version : 0;
+    const views = accepted(
+      live ? `[${live}]` : useEngine((wasm) => wasm.view_saved(version, this.text(), run, Uint8Array.from(parts))),
+    );
+    this.views ??= new Map();
+    for (const [index, each] of parts.entries()) {
+      if (!this.views.has(keyOf(each))) this.views.set(keyOf(each), views[index]);
+    }
+    return views[0];
+  }
+}

@@ -1,0 +1,112 @@
+import { UserError } from '../errors.js';
+import type { RunStreamEvent } from '../events.js';
+import type { Loose } from '../types/index.js';
+
+/** With this many events unread, a run that has a reader waits for it. */
+const HIGH_WATER = 8192;
+
+const DONE = { done: true, value: undefined } as const;
+
+/** A streamed run's events, on their way to its one reader. */
+export class EventQueue {
+  private events: unknown[] = [];
+  private next = 0;
+  private reader?: 'events' | 'text' | 'gone';
+  private ending?: Promise<void>;
+  private wakeReader?: () => void;
+  private arrival?: Promise<void>;
+  private wakeWriters?: () => void;
+  private drained?: Promise<void>;
+
+  constructor(private readonly owner: { cancel(): void; wantOnlyText(): void }) {}
+
+  push(event: RunStreamEvent): void {
+    if (this.reader === 'gone') return;
+    const value = this.reader === 'text' ? textOf(event) : event;
+    if (!value) return;
+    this.events.push(value);
+    this.wake();
+  }
+
+  private change(): Promise<void> {
+    this.arrival ??= new Promise((resolve) => {
+      this.wakeReader = resolve;
+    });
+    return this.arrival;
+  }
+
+  private wake(): void {
+    this.wakeReader?.();
+    this.wakeReader = this.arrival = undefined;
+  }
+
+  /** The stream ends, or fails, as `completed` does, once the events before that have been read. */
+  endWith(completed: Promise<void>): void {
+    const end = (): void => {
+      this.ending = completed;
+      this.wake();
+    };
+    completed.then(end, end);
+  }
+
+  /** Something to wait for if the reader has fallen behind. */
+  room(): Promise<void> | undefined {
+    if (!this.reader || this.events.length < HIGH_WATER) return;
+    this.drained ??= new Promise((resolve) => {
+      this.wakeWriters = resolve;
+    });
+    return this.drained;
+  }
+
+  private empty(): void {
+    this.events = [];
+    this.next = 0;
+    this.wakeWriters?.();
+    this.wakeWriters = this.drained = undefined;
+  }
+
+  read(onlyText: boolean): AsyncIterableIterator<unknown> {
+    if (this.reader) throw new UserError('A run has one stream, and it is already being read.');
+    this.reader = onlyText ? 'text' : 'events';
+    if (onlyText) {
+      this.events = (this.events as RunStreamEvent[]).map(textOf).filter(Boolean);
+      this.owner.wantOnlyText();
+    }
+    const next = (): Promise<IteratorResult<unknown>> => {
+      if (this.next < this.events.length) return Promise.resolve({ done: false, value: this.events[this.next++] });
+      this.empty();
+      if (this.reader === 'gone') return Promise.resolve(DONE);
+      if (this.ending) return this.ending.then(() => DONE);
+      return this.change().then(next);
+    };
+    const leave = async (): Promise<typeof DONE> => {
+      this.reader = 'gone';
+      this.empty();
+      this.owner.cancel();
+      // So that `cancelled`, the state and the report are final by the time the caller's loop has ended.
+      while (!this.ending) await this.change();
+      return DONE;
+    };
+    const iterator = { next, return: leave, [Symbol.asyncIterator]: () => iterator };
+    return iterator;
+  }
+
+  toStream(onlyText: boolean): Loose {
+    const iterator = this.read(onlyText);
+    const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
+      const { done, value } = await iterator.next();
+      if (this.reader === 'gone') return;
+      if (done) return controller.close();
+      controller.enqueue(value);
+      // Handing over what has already come saves a round of promises for each piece.
+      while (this.next < this.events.length) controller.enqueue(this.events[this.next++]);
+    };
+    return new ReadableStream({ pull, cancel: async () => void (await iterator.return?.()) }, { highWaterMark: 0 });
+  }
+}
+
+function textOf(event: RunStreamEvent): string | undefined {
+  return event.type === 'raw_model_stream_event' && event.data.type === 'output_text_delta'
+    ? event.data.delta
+    : undefined;
+}

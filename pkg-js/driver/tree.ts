@@ -1,0 +1,135 @@
+// One machine in wasm, with the runs on it. This file moves inputs in and outputs out, and decides nothing.
+import type { RunObserver, RunStep } from '../report.js';
+import type { Loose } from '../types/index.js';
+import type { Bindings } from '../wasm/index.js';
+import { abandon, currentEngine, retireIfSwollen } from './engine.js';
+import type { LiveRun } from './live-run.js';
+import { type Cancelled, Send } from './protocol.js';
+import { Question } from './question.js';
+import { Records } from './records.js';
+
+type Driver = InstanceType<Bindings['Driver']>;
+
+const MAX_TIMER_MS = 2147483647;
+
+export class Tree {
+  readonly records: Records;
+  readonly runs = new Map<number, LiveRun>();
+  readonly questions = new Map<number, Question>();
+  /** What callbacks threw. The loop refers to each by its place here. */
+  readonly thrown: unknown[] = [];
+  /** The steps in flight, if there are observers. */
+  readonly steps = new Map<string, RunStep>();
+  observers?: RunObserver[];
+  private readonly engine = currentEngine();
+  private driver?: Driver;
+  private handles = 0;
+  private timer?: ReturnType<typeof setTimeout>;
+  private timerAt = Infinity;
+  /** Turns `performance.now()` into epoch time. */
+  private clockOffset = Date.now() - performance.now();
+
+  constructor(saved?: Records) {
+    this.records = new Records(saved?.version ?? this.engine.wasm.format_version(), saved && [saved.text()]);
+    this.records.live = (run, part) => this.guarded((driver) => driver.view(run, part));
+    this.driver = new this.engine.wasm.Driver();
+    this.engine.users.add(this);
+  }
+
+  get isLive(): boolean {
+    return Boolean(this.driver);
+  }
+
+  add(run: LiveRun): number {
+    this.runs.set(this.handles, run);
+    return this.handles++;
+  }
+
+  keep(error: unknown): number {
+    return this.thrown.push(error) - 1;
+  }
+
+  start(handle: number, options: string, input: string, records: string, starts?: number[]): void {
+    this.feed((driver, now) => driver.start(now, handle, options, input, records, starts));
+  }
+
+  send(kind: number, id: number, text = '', number = 0): void {
+    this.feed((driver, now) => driver.send(now, kind, id, text, number));
+  }
+
+  sendBytes(id: number, chunk: Uint8Array): void {
+    this.feed((driver, now) => driver.bytes(now, id, chunk));
+  }
+
+  /** Called by the engine after a trap. The records so far still tell what each run had done. */
+  crash(cause: unknown): void {
+    this.close();
+    for (const question of this.questions.values()) question.cancel('stopped');
+    for (const run of this.runs.values()) run.crash(cause);
+  }
+
+  private guarded<T>(call: (driver: Driver) => T): T | undefined {
+    try {
+      return this.driver && call(this.driver);
+    } catch (cause) {
+      abandon(this.engine, cause);
+    }
+  }
+
+  private feed(call: (driver: Driver, now: number) => string): void {
+    this.guarded((driver) => {
+      const lines = call(driver, performance.now() + this.clockOffset);
+      for (let start = 0, end = 0; start < lines.length; start = end + 1) {
+        end = lines.indexOf('\n', start);
+        this.dispatch(lines[start], lines.slice(start + 1, end), driver);
+      }
+      if (this.runs.size) return;
+      this.close();
+      driver.free();
+      this.engine.users.delete(this);
+      retireIfSwollen(this.engine);
+    });
+  }
+
+  /** No code of the caller's runs here: whatever needs some goes to the pump of the run that it belongs to. */
+  private dispatch(letter: string, text: string, driver: Driver): void {
+    if (letter === 'r') this.records.add(text);
+    else if (letter === 'f') this.records.clear();
+    else if (letter === 'w') this.wakeAt(Number(text));
+    else if (letter === 'e') {
+      const gap = text.indexOf(' ');
+      this.runs.get(Number(text.slice(0, gap)))?.hearProvider(text.slice(gap + 1));
+    } else {
+      const fields: Loose[] = JSON.parse(text);
+      if (letter === 'c') this.questions.get(fields[0])?.cancel(fields[1] as Cancelled);
+      else if (letter === 't') this.runs.get(fields[0])?.hear(fields[1], fields[2]);
+      else {
+        const [handle, id, kind, data] = fields;
+        new Question(this.runs.get(handle) as LiveRun, id, kind, data, letter === 'b' ? driver.body() : undefined);
+      }
+    }
+  }
+
+  private wakeAt(deadline: number): void {
+    if (deadline >= this.timerAt) return;
+    clearTimeout(this.timer);
+    const now = performance.now() + this.clockOffset;
+    const wait = Math.min(Math.ceil(deadline - now), MAX_TIMER_MS);
+    this.timerAt = deadline;
+    this.timer = setTimeout(
+      () => {
+        // The timer is the authority: it may fire a little early, or be a test's fake one.
+        this.clockOffset = Math.max(this.clockOffset, now + wait - performance.now());
+        this.timerAt = Infinity;
+        this.send(Send.tick, 0);
+      },
+      Math.max(wait, 0),
+    );
+  }
+
+  private close(): void {
+    clearTimeout(this.timer);
+    this.driver = undefined;
+    this.records.live = undefined;
+  }
+}

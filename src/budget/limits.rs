@@ -1,0 +1,95 @@
+//! The limits that a caller may set, read in one place.
+
+use crate::json::{self, Json, Value};
+
+pub const DEFAULT_MAX_TURNS: u64 = 10;
+
+/// Without `totalTurns`, a tree may make this many times its largest `maxTurns`.
+pub const DEFAULT_TURN_FACTOR: u64 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    TotalTurns,
+    ToolCalls,
+    Tokens,
+    CostUsd,
+    DurationMs,
+    IdleMs,
+    RequestsPerMinute,
+    Depth,
+}
+
+use Limit::*;
+
+impl Limit {
+    pub const ALL: [Limit; 8] = [TotalTurns, ToolCalls, Tokens, CostUsd, DurationMs, IdleMs, RequestsPerMinute, Depth];
+
+    pub fn key(self) -> &'static str {
+        ["totalTurns", "toolCalls", "tokens", "costUsd", "durationMs", "idleMs", "requestsPerMinute", "depth"]
+            [self as usize]
+    }
+
+    /// An amount as the caller writes it: dollars, where we count billionths.
+    pub fn shown(self, amount: u64) -> Value {
+        if self == CostUsd && !amount.is_multiple_of(1_000_000_000) {
+            (amount as f64 / 1e9).into()
+        } else {
+            (if self == CostUsd { amount / 1_000_000_000 } else { amount }).into()
+        }
+    }
+
+    fn read(self, value: &Json) -> Result<Option<u64>, String> {
+        let name = format!("limits.{}", self.key());
+        let least = if matches!(self, RequestsPerMinute | IdleMs) { 1 } else { 0 };
+        match (self, value.as_f64().filter(|number| *number >= least as f64)) {
+            (CostUsd, Some(dollars)) => Ok(Some((dollars * 1e9 + 0.5) as u64)),
+            (DurationMs | IdleMs, Some(millis)) => Ok(Some(millis as u64)),
+            (CostUsd | DurationMs | IdleMs, None) if !value.is_null() => Err(refusal(&name, "a number", least, value)),
+            _ => read_count(&name, value, least),
+        }
+    }
+}
+
+fn refusal(name: &str, kind: &str, least: u64, value: &Json) -> String {
+    let given = json::to_string(value).replace("\"NaN\"", "NaN");
+    format!("{name} must be {kind} from {least} up, or null for no limit, but it is {given}.")
+}
+
+/// A whole number from `least` up, or null for no limit.
+pub fn read_count(name: &str, value: &Json, least: u64) -> Result<Option<u64>, String> {
+    match value.as_f64() {
+        None if value.is_null() => Ok(None),
+        Some(number) if number >= least as f64 && (number >= 1e15 || number == (number as u64) as f64) => {
+            Ok(Some(number as u64))
+        }
+        _ => Err(refusal(name, "a whole number", least, value)),
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    values: [Option<u64>; 8],
+    /// The caller set or lifted `totalTurns`, so its default does not apply.
+    pub names_total_turns: bool,
+}
+
+impl Limits {
+    pub fn read(given: &Json) -> Result<Self, String> {
+        let keys = Limit::ALL.map(Limit::key).join(", ");
+        if !matches!(given, Json::Null | Json::Map(_)) {
+            return Err(format!("limits must be an object with any of: {keys}."));
+        }
+        let mut limits = Self::default();
+        for (key, value) in given.entries() {
+            let limit = Limit::ALL.into_iter().find(|limit| limit.key() == key);
+            let limit = limit.ok_or_else(|| format!("limits.{key} is not a limit. The limits are: {keys}."))?;
+            limits.values[limit as usize] = limit.read(value)?;
+            limits.names_total_turns |= limit == TotalTurns;
+        }
+        Ok(limits)
+    }
+
+    pub fn get(&self, limit: Limit) -> Option<u64> {
+        self.values[limit as usize]
+    }
+}

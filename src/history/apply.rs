@@ -1,0 +1,398 @@
+//! How each record changes a tree. A live run and a replay both go through here, so they cannot differ.
+
+use super::tree::Key;
+use super::*;
+use crate::Millis;
+use crate::json::{Json, Value};
+use std::mem::take;
+
+/// Deeper trees are refused, so that walking one cannot overflow the stack.
+pub const MAX_TREE_DEPTH: usize = 200;
+
+type Applied = Result<(), &'static str>;
+
+fn require(holds: bool, fault: &'static str) -> Applied {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+/// A string is one user message. Calls and results that lack each other are dropped.
+pub fn input_items(input: &Json) -> Vec<Item> {
+    let mut items = match input {
+        Json::Str(text) => vec![Item::user(text.to_string())],
+        _ => input.list().iter().map(|item| Item::new(item.owned())).collect(),
+    };
+    drop_unpaired(&mut items, |item| item);
+    items
+}
+
+impl Tree {
+    /// Fails, naming the fault, on a record that no run could have made at this point.
+    pub fn apply(&mut self, Record { run, at, change }: Record) -> Applied {
+        self.elapsed = self.elapsed.max(at);
+        if let Change::Start(start) = change {
+            return self.start(run, at, start);
+        }
+        let log = self.runs.get_mut(run).ok_or("its run has not started")?;
+        match change {
+            Change::Start(_) => {}
+            Change::Open(bounds) => self.open(run, at, bounds),
+            Change::Recall(Recall { mut input, unsaved }) => {
+                drop_unpaired(&mut input, |item| item);
+                (log.recalled, log.unsaved_input) = (true, unsaved);
+                self.set_input(run, Json::Null, input);
+            }
+            Change::Input(items) => self.add_input(run, items),
+            Change::Checked(()) => log.unchecked = None,
+            Change::Turn(charge) => {
+                log.responses.iter_mut().rev().take(1).for_each(|cut| _ = cut.ended.get_or_insert(at));
+                let response = Response { agent: log.agent.clone(), charge, started: at, ..Response::default() };
+                self.steps.push(Step::Model { run, turn: log.responses.len() });
+                log.responses.push(response);
+                log.agent_started = true;
+                log.move_on();
+                self.spend(run, &|spent| spent.turns += 1);
+            }
+            Change::Reply(reply) => return self.reply(run, at, reply),
+            Change::Wait(call) => self.open_call(run, call)?.waiting = true,
+            Change::Decide(decision) => self.decide(decision),
+            Change::Begin(begin) => return self.begin(run, at, begin),
+            Change::Resolve(end) => return self.resolve(end),
+            Change::End(end) => return self.end(run, at, end),
+            Change::Gather(turn_is_over) => return self.gather(run, turn_is_over),
+            Change::Handoff(handoff) => return self.hand_off(run, handoff),
+            Change::Withdraw(text) => return self.withdraw(run, text),
+            Change::Final(text) => log.phase = Phase::Done(text),
+            Change::Saved(done) => self.saved(run, done),
+            Change::Warned(key) => log.warned.push(key),
+            Change::Flow(step) => log.flow.push(step),
+            Change::Stop(halt) => self.stop(run, at, halt),
+        }
+        Ok(())
+    }
+
+    pub fn depth(&self, run: usize) -> usize {
+        self.runs[run].origin.as_ref().map_or(0, |origin| self.depth(origin.run) + 1)
+    }
+
+    fn each_ancestor(&mut self, run: usize, change: &dyn Fn(&mut RunLog)) {
+        let mut next = Some(run);
+        while let Some(log) = next.map(|run| &mut self.runs[run]) {
+            change(log);
+            next = log.origin.as_ref().map(|origin| origin.run);
+        }
+    }
+
+    fn spend(&mut self, run: usize, change: &dyn Fn(&mut Spent)) {
+        self.each_ancestor(run, &|log| change(&mut log.spent));
+    }
+
+    fn start(&mut self, run: usize, at: Millis, start: Start) -> Applied {
+        require(run == self.runs.len() && start.origin.is_some() == (run > 0), "its run is out of order")?;
+        match &start.origin {
+            Some(origin) => {
+                let known = origin.run < run && origin.call.is_none_or(|call| call < self.calls.len());
+                require(known && self.depth(origin.run) < MAX_TREE_DEPTH, "its parent is missing")?;
+                self.runs[origin.run].children.push(run);
+                self.remember(Key::Child(origin.run, &origin.key), run);
+            }
+            None => self.run_id = start.run_id,
+        }
+        let items = if start.flow { Vec::new() } else { input_items(&start.input) };
+        self.steps.push(Step::Run(run));
+        self.runs.push(RunLog {
+            origin: start.origin,
+            is_flow: start.flow,
+            input_fingerprint: start.input.fingerprint(0),
+            agent: start.agent.into(),
+            unchecked: Some(Json::Null),
+            unsaved_input: items.clone(),
+            started: at,
+            ended: Some(at),
+            ..RunLog::default()
+        });
+        let is_items = !start.flow && start.input.as_str().is_none();
+        self.set_input(run, if is_items { Json::Null } else { start.input }, items);
+        Ok(())
+    }
+
+    fn set_input(&mut self, run: usize, plain: Value, items: Vec<Item>) {
+        self.reserve_call_ids(run, &items);
+        (self.runs[run].plain_input, self.runs[run].input) = (plain, items);
+    }
+
+    fn reserve_call_ids(&mut self, run: usize, items: &[Item]) {
+        for id in items.iter().filter(|item| item.kind() == ItemKind::Call).map(Item::call_id) {
+            if !self.call_id_is_taken(run, id) {
+                self.remember(Key::CallId(run, id), usize::MAX);
+            }
+        }
+    }
+
+    fn open(&mut self, run: usize, at: Millis, bounds: Bounds) {
+        self.cut(run, at);
+        let max_turns = if self.runs[run].is_flow { 0 } else { bounds.max_turns.unwrap_or(u64::MAX) };
+        self.spend(run, &|spent| spent.largest_max_turns = spent.largest_max_turns.max(max_turns));
+        let log = &mut self.runs[run];
+        (log.bounds, log.ended, log.was_opened) = (bounds, None, true);
+    }
+
+    /// Closes the books on work in flight, after a stop or a crash.
+    pub fn cut(&mut self, run: usize, at: Millis) {
+        let log = &mut self.runs[run];
+        if log.ended.is_some() {
+            return;
+        }
+        log.ended = Some(at);
+        let (batch, children) = (log.batch.clone(), log.children.clone());
+        if let Some(lost) = log.responses.last_mut().filter(|response| response.ended.is_none()) {
+            lost.ended = Some(at);
+            if !lost.charged {
+                let charge = lost.charge;
+                self.charge(run, charge);
+            }
+        }
+        for index in batch {
+            let call = &self.calls[index];
+            if call.kind != CallKind::Agent && call.status == CallStatus::Unknown {
+                self.remember(Key::Unknown(call.fingerprint), index);
+            }
+        }
+        children.into_iter().for_each(|child| self.cut(child, at));
+    }
+
+    fn charge(&mut self, run: usize, charge: Charge) {
+        let Some(response) = self.runs[run].responses.last_mut() else { return };
+        let before = if response.charged { response.charge } else { Charge::default() };
+        let was_free = before.usage.total() == 0;
+        response.charged = true;
+        response.charge = charge;
+        response.charge.usage.add(&before.usage);
+        response.charge.nano_usd = charge.nano_usd.map(|nano| nano.saturating_add(before.nano_usd.unwrap_or(0)));
+        let answered = response.finish.is_some_and(|finish| finish != ReplyFinish::Broken);
+        let counts = answered || charge.usage.total() > 0;
+        self.spend(run, &|spent| {
+            spent.requests += u64::from(was_free && counts);
+            spent.usage.add(&charge.usage);
+            spent.nano_usd = spent.nano_usd.saturating_add(charge.nano_usd.unwrap_or(0));
+            spent.unpriced |= charge.nano_usd.is_none();
+        });
+    }
+
+    fn add_input(&mut self, run: usize, items: Vec<Item>) {
+        self.reserve_call_ids(run, &items);
+        let log = &mut self.runs[run];
+        if log.turns() > 0 {
+            let earlier = log.unchecked.iter().flat_map(|input| input.list().iter().cloned());
+            log.unchecked = Some(Json::List(earlier.chain(items.iter().map(|item| item.owned())).collect()));
+        }
+        log.held_input.extend(items);
+        log.move_on();
+        if log.phase != Phase::Replied || log.batch.is_empty() {
+            log.end_turn();
+        }
+    }
+
+    fn reply(&mut self, run: usize, at: Millis, reply: Reply) -> Applied {
+        let log = &mut self.runs[run];
+        let response = log.responses.last_mut().filter(|it| it.ended.is_none()).ok_or("no model call was open")?;
+        let calls = reply.items.iter().filter(|item| item.kind() == ItemKind::Call).count();
+        let goes_on = match reply.finish {
+            ReplyFinish::Complete | ReplyFinish::Unfinished => true,
+            ReplyFinish::Truncated => calls > 0,
+            ReplyFinish::Refused | ReplyFinish::WrapUp | ReplyFinish::Broken => false,
+        };
+        require(calls == reply.calls.len() && (goes_on || calls == 0), "its calls do not add up")?;
+        response.ended = (reply.finish != ReplyFinish::Broken).then_some(at);
+        (response.items, response.finish) = (reply.items.clone(), Some(reply.finish));
+        (response.response_id, response.request_id) = (reply.response_id, reply.request_id);
+        self.charge(run, reply.charge);
+
+        let (first, mut kinds, mut entries) = (self.calls.len(), reply.calls.into_iter(), Vec::new());
+        for item in reply.items {
+            let (kind, call) = match item.kind() {
+                ItemKind::Call => self.add_call(run, &item, kinds.next().unwrap_or(CallKind::Missing)),
+                ItemKind::Assistant => (EntryKind::Message, None),
+                ItemKind::Reasoning => (EntryKind::Reasoning, None),
+                _ => (EntryKind::ToolCall, None),
+            };
+            let is_cut = matches!(reply.finish, ReplyFinish::Broken | ReplyFinish::Truncated) && !goes_on;
+            entries.push(Entry { saved: is_cut, ..self.runs[run].entry(kind, item, call) });
+        }
+        let log = &mut self.runs[run];
+        if !goes_on {
+            log.closing = entries;
+            return Ok(());
+        }
+        require(log.phase == Phase::Ready, "the turn before it is not over")?;
+        if calls > 0 && !log.agents_that_used_tools.contains(&log.agent) {
+            log.agents_that_used_tools.push(log.agent.clone());
+        }
+        (log.phase, log.turn_start, log.batch) = (Phase::Replied, log.entries.len(), first..self.calls.len());
+        log.responses.iter_mut().rev().take(1).for_each(|response| response.calls = log.batch.clone());
+        log.closing.clear();
+        log.entries.append(&mut entries);
+        Ok(())
+    }
+
+    fn add_call(&mut self, run: usize, item: &Item, kind: CallKind) -> (EntryKind, Option<usize>) {
+        let index = self.calls.len();
+        self.remember(Key::CallId(run, item.call_id()), index);
+        self.calls.push(Call::new(run, index, item.clone(), kind));
+        if kind == CallKind::Handoff {
+            return (EntryKind::HandoffCall, Some(index));
+        }
+        self.each_ancestor(run, &|log| log.calls.push(index));
+        (EntryKind::ToolCall, Some(index))
+    }
+
+    fn open_call(&mut self, run: usize, call: usize) -> Result<&mut Call, &'static str> {
+        self.calls.get_mut(call).filter(|call| call.run == run && call.result.is_none()).ok_or("its call is not open")
+    }
+
+    fn decide(&mut self, decision: Decision) {
+        let call = decision.run.and_then(|run| self.find(Key::CallId(run, &decision.call_id)));
+        if let Some(call) = call.and_then(|call| self.calls.get_mut(call)).filter(|call| call.name() == decision.tool) {
+            call.decision = Some(self.decisions.len());
+        }
+        self.decisions.push(decision);
+    }
+
+    fn begin(&mut self, run: usize, at: Millis, Begin { call: index, key }: Begin) -> Applied {
+        let call = self.open_call(run, index)?;
+        let is_new = call.began.is_none() && call.kind != CallKind::Handoff;
+        (call.status, call.waiting, call.key) = (CallStatus::Unknown, false, key);
+        call.began.get_or_insert(at);
+        self.runs[run].move_on();
+        if is_new {
+            self.steps.push(Step::Tool(index));
+            self.spend(run, &|spent| spent.tool_calls += 1);
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self, End { call: index, status, error, .. }: End) -> Applied {
+        let call = self.calls.get_mut(index).ok_or("its call is missing")?;
+        let (run, fingerprint, is_new_error) = (call.run, call.fingerprint, error.is_some() && call.error.is_none());
+        let disproved = status == CallStatus::NotRun && call.status == CallStatus::Unknown;
+        call.status = status;
+        call.error = error.or(call.error.take());
+        if status == CallStatus::Unknown {
+            self.remember(Key::Unknown(fingerprint), index);
+        } else if disproved && self.unknown_twin(index) == Some(index) {
+            self.forget(Key::Unknown(fingerprint));
+        }
+        if is_new_error {
+            self.spend(run, &|spent| {
+                (spent.tool_errors, spent.last_failed_call) = (spent.tool_errors + 1, Some(index))
+            });
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, run: usize, at: Millis, mut end: End) -> Applied {
+        let call = self.open_call(run, end.call)?;
+        call.result = Some(Item::result(&call.item, "completed", take(&mut end.output)));
+        (call.ended, call.waiting) = (Some(at), false);
+        // Running an idempotent call to its end settles the earlier try whose key it shares.
+        let (key, fingerprint, ran) = (call.key, call.fingerprint, call.began.is_some());
+        let twin = self.unknown_twin(end.call).filter(|twin| *twin != end.call);
+        if ran && end.status == CallStatus::Ok && twin.is_some_and(|twin| self.calls[twin].key == key) {
+            self.forget(Key::Unknown(fingerprint));
+        }
+        self.resolve(end)
+    }
+
+    fn gather(&mut self, run: usize, turn_is_over: bool) -> Applied {
+        let mut entries = Vec::new();
+        for index in self.runs[run].batch.clone() {
+            let call = &mut self.calls[index];
+            require(call.result.is_some() || !turn_is_over, "a call has no result")?;
+            if let Some(result) = call.result.clone().filter(|_| !call.gathered) {
+                call.gathered = true;
+                entries.push(self.result_entry(index, result));
+            } else if call.waiting && call.began.is_none() && !call.approval_listed {
+                call.approval_listed = true;
+                entries.push(self.runs[run].entry(EntryKind::Approval, call.item.clone(), Some(index)));
+            }
+        }
+        self.runs[run].entries.append(&mut entries);
+        if turn_is_over {
+            self.runs[run].end_turn();
+        }
+        Ok(())
+    }
+
+    fn hand_off(&mut self, run: usize, handoff: Handoff) -> Applied {
+        if let Some(input) = handoff.input {
+            let items = input_items(&input);
+            self.set_input(run, if input.as_str().is_some() { input } else { Json::Null }, items);
+        }
+        if let Some(entries) = handoff.entries {
+            let known = |entry: &Entry| entry.call.is_none_or(|call| call < self.calls.len());
+            require(entries.iter().all(known), "its call is missing")?;
+            self.runs[run].entries = entries;
+        }
+        let log = &mut self.runs[run];
+        (log.agent, log.agent_started) = (handoff.agent.into(), false);
+        log.responses.last_mut().ok_or("no reply asked for it")?.handed_to = Some(log.agent.clone());
+        self.gather(run, true)
+    }
+
+    fn withdraw(&mut self, run: usize, replacement: Option<String>) -> Applied {
+        let log = &mut self.runs[run];
+        require(log.phase == Phase::Replied && log.turn_start <= log.entries.len(), "there is no reply to withdraw")?;
+        if log.batch.is_empty() {
+            log.closing = log.entries.split_off(log.turn_start);
+        }
+        for entry in log.entries[log.turn_start..].iter_mut().filter(|entry| entry.kind == EntryKind::ToolOutput) {
+            if let Some(text) = &replacement {
+                entry.item.edit().set("output", text_output(text.clone()));
+            }
+        }
+        self.gather(run, true)
+    }
+
+    fn saved(&mut self, run: usize, done: bool) {
+        self.runs[run].saving = !done;
+        if !done {
+            return;
+        }
+        for entry in self.entries(run) {
+            if let Some(call) = entry.call.filter(|_| entry.item.kind() == ItemKind::CallResult) {
+                self.calls[call].result_saved |= self.is_due_for_saving(&entry);
+            }
+        }
+        let mut entries = take(&mut self.runs[run].entries);
+        for entry in &mut entries {
+            entry.saved |= self.is_due_for_saving(entry);
+        }
+        let log = &mut self.runs[run];
+        log.closing.iter_mut().for_each(|entry| entry.saved = true);
+        (log.entries, log.unsaved_input) = (entries, Vec::new());
+    }
+
+    fn stop(&mut self, run: usize, at: Millis, halt: Halt) {
+        self.cut(run, at);
+        let log = &mut self.runs[run];
+        let said_before = log.halt.as_ref().is_some_and(|before| before.in_history && before.output == halt.output);
+        if let Some(text) = halt.output.clone().filter(|_| halt.in_history && !said_before) {
+            log.closing.push(log.entry(EntryKind::Message, Item::assistant(text), None));
+        }
+        log.halt = Some(halt);
+    }
+}
+
+impl RunLog {
+    /// The run takes a step, so what the last stop left no longer applies.
+    fn move_on(&mut self) {
+        self.closing.clear();
+        self.halt = None;
+    }
+
+    fn end_turn(&mut self) {
+        (self.phase, self.batch) = (Phase::Ready, 0..0);
+        for item in take(&mut self.held_input) {
+            self.entries.push(self.entry(EntryKind::Input, item, None));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! One tool call or handoff, from the model's request to its result.
+
+use super::{Item, text_output};
+use crate::Millis;
+use crate::json::{Json, JsonError};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh64::xxh64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    Tool,
+    /// An agent used as a tool. Its own steps are recorded, so it can go on where it was cut.
+    Agent,
+    Handoff,
+    /// The agent has nothing of that name.
+    Missing,
+    /// The same id and arguments as an earlier call, whose result it gets.
+    Replay,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallStatus {
+    NotRun,
+    Ok,
+    Error,
+    Unknown,
+}
+
+impl CallStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotRun => "not_run",
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+pub struct Call {
+    pub run: usize,
+    pub item: Item,
+    pub kind: CallKind,
+    /// Of the name and the canonical arguments.
+    pub fingerprint: u64,
+    pub broken_arguments: Option<JsonError>,
+    /// `Unknown` from the moment that it begins until we hear otherwise.
+    pub status: CallStatus,
+    pub result: Option<Item>,
+    pub error: Option<String>,
+    pub waiting: bool,
+    /// The latest decision that names this call.
+    pub decision: Option<usize>,
+    pub key: usize,
+    pub began: Option<Millis>,
+    pub ended: Option<Millis>,
+    pub(super) approval_listed: bool,
+    pub(super) gathered: bool,
+    /// A result, perhaps only a stand-in, is in the session.
+    pub(super) result_saved: bool,
+}
+
+impl Call {
+    pub(super) fn new(run: usize, index: usize, item: Item, kind: CallKind) -> Self {
+        let (fingerprint, broken_arguments) = Self::identify(&item);
+        Self {
+            run,
+            item,
+            kind,
+            fingerprint,
+            broken_arguments,
+            status: CallStatus::NotRun,
+            result: None,
+            error: None,
+            waiting: false,
+            decision: None,
+            key: index,
+            began: None,
+            ended: None,
+            approval_listed: false,
+            gathered: false,
+            result_saved: false,
+        }
+    }
+
+    pub fn identify(item: &Item) -> (u64, Option<JsonError>) {
+        let (name, arguments) = (xxh64(item.text("name").as_bytes(), 0), item.text("arguments"));
+        match Json::parse(arguments) {
+            Ok(json) => (json.fingerprint(name), None),
+            Err(error) => (xxh64(arguments.as_bytes(), name), Some(error)),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.item.text("name")
+    }
+
+    /// The parsed arguments, or their text if they are not JSON.
+    pub fn arguments(&self) -> Json<'_> {
+        let text = self.item.text("arguments");
+        Json::parse(text).unwrap_or(text.into())
+    }
+
+    /// What to tell the model of a call that a stop left without a result.
+    pub fn unfinished_text(&self) -> String {
+        let fate = match self.status {
+            CallStatus::NotRun => "was not run, because the run stopped first.",
+            CallStatus::Unknown => "was interrupted and may have acted. Its outcome is unknown.",
+            CallStatus::Ok => "ran, but the run stopped before its result was recorded.",
+            CallStatus::Error => "failed, and the run stopped before its result was recorded.",
+        };
+        format!("Tool '{}' {fate}", self.name())
+    }
+
+    pub(super) fn stand_in(&self) -> Item {
+        Item::result(&self.item, "incomplete", text_output(self.unfinished_text()))
+    }
+}

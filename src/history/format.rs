@@ -1,0 +1,70 @@
+//! Records as stored text: a state's list, and a journal's sealed entries.
+
+use super::{Record, Tree};
+use crate::json::Json;
+use xxhash_rust::xxh64::xxh64;
+
+pub const FORMAT_VERSION: u64 = 1;
+
+pub const NO_SUCH_RUN: &str = "The saved state is damaged: it names a run that it does not hold.";
+
+fn check_version(what: &str, version: Option<u64>) -> Result<(), String> {
+    match version {
+        Some(FORMAT_VERSION) => Ok(()),
+        Some(newer) if newer > FORMAT_VERSION => Err(format!(
+            "The {what} has format version {newer}, and this flyball reads up to {FORMAT_VERSION}. Upgrade flyball."
+        )),
+        _ => Err(damaged(what, "it has no valid format version")),
+    }
+}
+
+fn damaged(what: &str, fault: &str) -> String {
+    format!("The {what} is damaged: {fault}. Restore an intact copy of it, or start a new run.")
+}
+
+/// Adds up records joined by commas. `seen` gets each one's JSON.
+pub fn open_records(
+    what: &str,
+    version: Option<u64>,
+    records: &str,
+    seen: &mut dyn FnMut(&Json),
+) -> Result<Tree, String> {
+    check_version(what, version)?;
+    let text = format!("[{records}]");
+    let list = Json::parse_wrapped(&text).map_err(|error| damaged(what, &error.to_string()))?;
+    let mut tree = Tree::default();
+    for (index, json) in list.list().iter().enumerate() {
+        let applied = Record::read(json).and_then(|record| tree.apply(record).map_err(String::from));
+        applied.map_err(|fault| damaged(what, &format!("record {index} cannot be read ({fault})")))?;
+        seen(json);
+    }
+    if tree.runs.is_empty() { Err(damaged(what, "it has no records")) } else { Ok(tree) }
+}
+
+/// The checksum covers the entry's place too, so a lost or moved entry shows.
+fn checksum(index: usize, records: &str) -> String {
+    format!("{:016x}", xxh64(records.as_bytes(), index as u64))
+}
+
+/// `flyball/<version> <checksum> <records joined by commas>`, on one line.
+pub fn seal_entry(index: usize, records: &str) -> String {
+    format!("flyball/{FORMAT_VERSION} {} {records}", checksum(index, records))
+}
+
+/// Checks entries joined by line breaks, and gives their count and their records joined by commas.
+pub fn open_journal(entries: &str) -> Result<(usize, String), String> {
+    let (mut count, mut all) = (0, String::new());
+    for entry in entries.split_terminator('\n') {
+        let mut parts = entry.splitn(3, ' ');
+        let version = parts.next().and_then(|tag| tag.strip_prefix("flyball/")?.parse().ok());
+        check_version("journal", version)?;
+        let (sum, records) = (parts.next(), parts.next().unwrap_or(""));
+        if sum != Some(&checksum(count, records)) {
+            return Err(damaged("journal", &format!("entry {count} does not match its checksum")));
+        }
+        all.push_str(if count == 0 { "" } else { "," });
+        all.push_str(records);
+        count += 1;
+    }
+    Ok((count, all))
+}

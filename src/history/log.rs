@@ -1,0 +1,146 @@
+//! The state of one run in a tree.
+
+use super::{Bounds, Charge, Halt, Item, Origin, ReplyFinish, Usage};
+use crate::Millis;
+use crate::json::Value;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::rc::Rc;
+
+#[derive(Default)]
+pub struct RunLog {
+    pub origin: Option<Origin>,
+    pub children: Vec<usize>,
+    pub is_flow: bool,
+    pub was_opened: bool,
+    pub bounds: Bounds,
+    /// Of the input as first given, to tell whether a later caller means the same run.
+    pub input_fingerprint: u64,
+    /// The input if it is not a list of items: a string, or a flow's value.
+    pub plain_input: Value,
+    pub input: Vec<Item>,
+    pub entries: Vec<Entry>,
+    /// What a stop left at the end of the history: a cut or rejected reply, a wrap-up, a handler's
+    /// message. Callers see it; it is dropped when the run goes on, so the model does not.
+    pub closing: Vec<Entry>,
+    pub agent: Rc<str>,
+    /// The current agent has made a model call since it took over.
+    pub agent_started: bool,
+    pub agents_that_used_tools: Vec<Rc<str>>,
+    pub phase: Phase,
+    /// Where the latest reply starts in `entries`, and its calls in the tree.
+    pub turn_start: usize,
+    pub batch: Range<usize>,
+    pub responses: Vec<Response>,
+    /// Input that the guardrails have yet to pass: null for the run's own, or the items added later.
+    pub unchecked: Option<Value>,
+    /// Input added while a turn's calls were open, which joins the history after their results.
+    pub(super) held_input: Vec<Item>,
+    pub recalled: bool,
+    pub(super) unsaved_input: Vec<Item>,
+    /// A write to the session began and was not seen to end.
+    pub saving: bool,
+    /// Calls of this run and of those under it, in the order asked for.
+    pub calls: Vec<usize>,
+    pub spent: Spent,
+    pub warned: Vec<String>,
+    pub flow: Vec<Value>,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+    /// The latest stop. It outlives `open`, until the run takes a step.
+    pub halt: Option<Halt>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Phase {
+    /// The model is next.
+    #[default]
+    Ready,
+    /// A reply is in, and its calls or its answer are not dealt with yet.
+    Replied,
+    Done(String),
+}
+
+/// An item that the run made, with who made it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub item: Item,
+    pub agent: Rc<str>,
+    pub call: Option<usize>,
+    #[serde(default)]
+    pub saved: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Input,
+    Message,
+    Reasoning,
+    ToolCall,
+    ToolOutput,
+    HandoffCall,
+    HandoffOutput,
+    Approval,
+}
+
+impl EntryKind {
+    pub fn name(self) -> &'static str {
+        ["input", "message", "reasoning", "tool_call", "tool_output", "handoff_call", "handoff_output", "approval"]
+            [self as usize]
+    }
+}
+
+/// One model call.
+#[derive(Default)]
+pub struct Response {
+    pub agent: Rc<str>,
+    pub items: Vec<Item>,
+    pub calls: Range<usize>,
+    /// The agent that this turn handed off to.
+    pub handed_to: Option<Rc<str>>,
+    pub finish: Option<ReplyFinish>,
+    /// What the call has cost, once that is known; until then, what it would cost if lost.
+    pub charge: Charge,
+    pub charged: bool,
+    pub response_id: Option<String>,
+    pub request_id: Option<String>,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+}
+
+/// What a run and those under it have used.
+#[derive(Clone, Default)]
+pub struct Spent {
+    pub turns: u64,
+    pub requests: u64,
+    pub tool_calls: u64,
+    pub tool_errors: u64,
+    pub usage: Usage,
+    pub nano_usd: u64,
+    /// Some call had no price, so the cost is not known.
+    pub unpriced: bool,
+    /// The largest `maxTurns` among them; `u64::MAX` if one has none.
+    pub largest_max_turns: u64,
+    pub last_failed_call: Option<usize>,
+}
+
+impl RunLog {
+    pub fn turns(&self) -> u64 {
+        self.responses.len() as u64
+    }
+
+    pub fn last_finish(&self) -> Option<ReplyFinish> {
+        self.responses.last()?.finish
+    }
+
+    pub fn has_held_input(&self) -> bool {
+        !self.held_input.is_empty()
+    }
+
+    pub(super) fn entry(&self, kind: EntryKind, item: Item, call: Option<usize>) -> Entry {
+        Entry { kind, item, agent: self.agent.clone(), call, saved: false }
+    }
+}

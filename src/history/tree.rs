@@ -1,0 +1,174 @@
+//! A run and the runs under it, and the questions asked of them.
+
+use super::{Call, CallKind, CallStatus, Decision, Entry, EntryKind, Item, Response, RunLog};
+use crate::Millis;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh64::xxh64;
+
+#[derive(Default)]
+pub struct Tree {
+    pub run_id: String,
+    pub runs: Vec<RunLog>,
+    pub calls: Vec<Call>,
+    pub decisions: Vec<Decision>,
+    /// Runs, model calls and tool calls, in the order that they began.
+    pub steps: Vec<Step>,
+    pub elapsed: Millis,
+    /// Three lookups in one map, since each map type costs download size. See `Key`.
+    index: FxHashMap<u64, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Run(usize),
+    Model { run: usize, turn: usize },
+    Tool(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Key<'a> {
+    /// A call id in a run's history, to its call; `usize::MAX` if it came with the input.
+    CallId(usize, &'a str),
+    /// A call's fingerprint, to the call whose outcome is unknown.
+    Unknown(u64),
+    /// An origin's key, to its run.
+    Child(usize, &'a str),
+}
+
+impl Key<'_> {
+    fn hash(self) -> u64 {
+        match self {
+            Key::CallId(run, id) => xxh64(id.as_bytes(), run as u64 * 2),
+            Key::Child(run, key) => xxh64(key.as_bytes(), run as u64 * 2 + 1),
+            Key::Unknown(fingerprint) => fingerprint,
+        }
+    }
+}
+
+impl Tree {
+    pub(super) fn find(&self, key: Key) -> Option<usize> {
+        self.index.get(&key.hash()).copied()
+    }
+
+    pub(super) fn remember(&mut self, key: Key, value: usize) {
+        self.index.insert(key.hash(), value);
+    }
+
+    pub(super) fn forget(&mut self, key: Key) {
+        self.index.remove(&key.hash());
+    }
+
+    pub fn call_id_is_taken(&self, run: usize, id: &str) -> bool {
+        self.find(Key::CallId(run, id)).is_some()
+    }
+
+    pub fn call_with_id(&self, run: usize, id: &str) -> Option<&Call> {
+        self.calls.get(self.find(Key::CallId(run, id))?)
+    }
+
+    /// The call with the same name and arguments that may have acted, anywhere in the tree.
+    pub fn unknown_twin(&self, call: usize) -> Option<usize> {
+        self.find(Key::Unknown(self.calls[call].fingerprint))
+    }
+
+    pub fn child(&self, parent: usize, key: &str) -> Option<usize> {
+        self.find(Key::Child(parent, key))
+    }
+
+    /// Derived from the arguments too, so two branches of one saved state cannot share a key by chance.
+    pub fn idempotency_key(&self, call: usize) -> String {
+        let Call { key, fingerprint, .. } = self.calls[call];
+        let call = xxh64(&(key as u64).to_le_bytes(), fingerprint);
+        format!("{:016x}{call:016x}", xxh64(self.run_id.as_bytes(), 0))
+    }
+
+    /// A decision on this call, or else the latest standing one on its tool.
+    pub fn decision_on(&self, call: usize, agent: &str) -> Option<&Decision> {
+        let call = &self.calls[call];
+        let stands =
+            |it: &&Decision| it.always && it.tool == call.name() && it.agent.as_ref().is_none_or(|a| a == agent);
+        let early = |it: &&Decision| it.run.is_none() && it.tool == call.name() && it.call_id == call.item.call_id();
+        let own = call.decision.map(|index| &self.decisions[index]);
+        own.or_else(|| self.decisions.iter().rfind(|it| stands(it) || early(it)))
+    }
+
+    /// The calls that wait for an approval, at any depth.
+    pub fn interruptions(&self, run: usize, found: &mut Vec<usize>) {
+        let log = &self.runs[run];
+        let asks = |call: &usize| self.calls[*call].waiting && self.calls[*call].began.is_none();
+        found.extend(log.batch.clone().filter(asks));
+        for &child in &log.children {
+            let origin = self.runs[child].origin.as_ref().filter(|origin| origin.surfaces);
+            if origin.is_some_and(|origin| origin.call.is_none_or(|call| self.calls[call].result.is_none())) {
+                self.interruptions(child, found);
+            }
+        }
+    }
+
+    /// The model calls of a run and of those under it, in the order that they began.
+    pub fn responses_under(&self, top: usize) -> impl Iterator<Item = &Response> {
+        let parent = |run: &usize| self.runs[*run].origin.as_ref().map(|origin| origin.run);
+        let is_under = move |run: usize| std::iter::successors(Some(run), parent).any(|run| run == top);
+        // A run with no model call yet need not look through a long tree.
+        let steps = if self.runs[top].spent.turns == 0 { &[][..] } else { &self.steps };
+        steps.iter().filter_map(move |step| match *step {
+            Step::Model { run, turn } if is_under(run) => Some(&self.runs[run].responses[turn]),
+            _ => None,
+        })
+    }
+
+    /// The run's own items, with a result or a stand-in for each call that is not waiting for an approval.
+    pub fn entries(&self, run: usize) -> Vec<Entry> {
+        let log = &self.runs[run];
+        let mut entries = log.entries.clone();
+        for index in log.batch.clone() {
+            let call = &self.calls[index];
+            if !call.gathered && !call.waiting {
+                let result = call.result.clone().unwrap_or_else(|| call.stand_in());
+                entries.push(self.result_entry(index, result));
+            }
+        }
+        entries
+    }
+
+    pub(super) fn result_entry(&self, index: usize, result: Item) -> Entry {
+        let call = &self.calls[index];
+        let handed_off = call.kind == CallKind::Handoff && call.status == CallStatus::Ok;
+        let kind = if handed_off { EntryKind::HandoffOutput } else { EntryKind::ToolOutput };
+        Entry { saved: call.result_saved, ..self.runs[call.run].entry(kind, result, Some(index)) }
+    }
+
+    /// A call that waits for an approval has no result, so it stays out of the history.
+    pub fn is_in_history(&self, entry: &Entry) -> bool {
+        entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| !self.calls[call].waiting)
+    }
+
+    /// What the model reads.
+    pub fn history(&self, run: usize) -> Vec<Item> {
+        let mut items = self.runs[run].input.clone();
+        items.extend(self.entries(run).into_iter().filter(|entry| self.is_in_history(entry)).map(|entry| entry.item));
+        items
+    }
+
+    /// Whether an entry belongs in the session yet. A call that has not run waits until it has.
+    pub(super) fn is_due_for_saving(&self, entry: &Entry) -> bool {
+        let has_run = |call: &Call| call.waiting || call.result.is_some() || call.status != CallStatus::NotRun;
+        !entry.saved && entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| has_run(&self.calls[call]))
+    }
+
+    /// What the session does not hold yet. Input that led to nothing is kept back, so a retry does not double it.
+    pub fn unsaved(&self, run: usize) -> Vec<Item> {
+        let log = &self.runs[run];
+        let mut entries = self.entries(run);
+        if log.halt.as_ref().is_some_and(|halt| halt.output.is_some()) {
+            entries.extend(log.closing.iter().cloned());
+        }
+        entries.retain(|entry| self.is_due_for_saving(entry));
+        let withdrawn = !log.closing.is_empty() && log.last_finish() == Some(super::ReplyFinish::Complete);
+        let handled = log.halt.as_ref().is_some_and(|halt| halt.output.is_some());
+        if !handled && (log.unchecked.is_some() || entries.is_empty() && !withdrawn) {
+            return Vec::new();
+        }
+        log.unsaved_input.iter().cloned().chain(entries.into_iter().map(|entry| entry.item)).collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! The machine behind wasm-bindgen.
+//!
+//! Each call feeds one input and returns its outputs as lines of text, so no JavaScript of the
+//! caller's runs while wasm is on the stack, and a trap is an exception that the driver can catch.
+
+mod lines;
+
+use crate::budget::rate::StartLog;
+use crate::history::{self, FORMAT_VERSION};
+use crate::json::Json;
+use crate::machine::{self, Answer, Input, Launch, Machine, Part, Program, Thrown};
+use crate::{Millis, object};
+use js_sys::{Array, Uint8Array};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Driver {
+    machine: Machine,
+    /// The bodies of the requests in the last lines, in order.
+    bodies: VecDeque<Vec<Rc<Vec<u8>>>>,
+    deadline: Option<Millis>,
+}
+
+#[wasm_bindgen]
+impl Driver {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn feed(&mut self, now: f64, input: Input) -> String {
+        self.machine.handle(now as Millis, input);
+        let mut text = lines::write(self.machine.take_outputs(), &mut self.bodies);
+        let deadline = self.machine.deadline();
+        if let Some(at) = deadline.filter(|_| deadline != self.deadline) {
+            text += &format!("w{at}\n");
+        }
+        self.deadline = deadline;
+        text
+    }
+
+    pub fn start(
+        &mut self,
+        now: f64,
+        handle: u32,
+        options: String,
+        input: String,
+        records: String,
+        starts: Option<Array>,
+    ) -> String {
+        let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
+        let program: Program = machine::agent_program;
+        self.feed(now, Input::Start(handle, Launch { options, input, records, shared_rate }, program))
+    }
+
+    /// `kind` is one of `Send` in `pkg-js/driver/protocol.ts`; `id` is a question or a handle.
+    pub fn send(&mut self, now: f64, kind: u8, id: u32, text: String, number: f64) -> String {
+        let thrown = |message| Thrown { id: number as u32, message };
+        let input = match kind {
+            0 => Input::Answer(id, Answer::Json(text)),
+            1 => Input::Answer(id, Answer::Text { text, length: number as u64 }),
+            2 => Input::Answer(id, Answer::Thrown(thrown(text))),
+            3 => Input::Abort(id, thrown(text)),
+            4 => Input::Fail(id, thrown(text)),
+            5 => Json::parse(&text).ok().and_then(|json| json.decode().ok()).map_or(Input::Tick, Input::Decide),
+            6 => Input::TextOnly(id),
+            _ => {
+                self.deadline = None;
+                Input::Tick
+            }
+        };
+        self.feed(now, input)
+    }
+
+    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) -> String {
+        self.feed(now, Input::Answer(id, Answer::Bytes(chunk)))
+    }
+
+    /// Joins the next request's pieces straight into JavaScript's memory.
+    pub fn body(&mut self) -> Uint8Array {
+        let pieces = self.bodies.pop_front().unwrap_or_default();
+        let body = Uint8Array::new_with_length(pieces.iter().map(|piece| piece.len() as u32).sum());
+        pieces.iter().fold(0, |start, piece| {
+            let end = start + piece.len() as u32;
+            body.subarray(start, end).copy_from(piece);
+            end
+        });
+        body
+    }
+
+    pub fn view(&self, run: usize, part: u8) -> Option<String> {
+        self.machine.view(run, PARTS[usize::from(part)])
+    }
+}
+
+const PARTS: [Part; 5] = [Part::Summary, Part::Items, Part::Responses, Part::Timeline, Part::Report];
+
+fn refusal(message: &str) -> String {
+    crate::json::to_string(&object! { "refusal": message })
+}
+
+#[wasm_bindgen]
+pub fn format_version() -> u32 {
+    FORMAT_VERSION as u32
+}
+
+/// Views a run that is not live: a JSON list with one view for each of `parts`, or `{ refusal }`.
+#[wasm_bindgen]
+pub fn view_saved(version: f64, records: &str, run: usize, parts: &[u8]) -> String {
+    let version = Some(version as u64).filter(|whole| *whole as f64 == version);
+    let tree = match history::open_records("saved state", version, records, &mut |_| {}) {
+        Ok(tree) => tree,
+        Err(message) => return refusal(&message),
+    };
+    let views: Option<Vec<_>> = parts.iter().map(|part| machine::view(&tree, run, PARTS[usize::from(*part)])).collect();
+    views.map_or_else(|| refusal(history::NO_SUCH_RUN), |views| format!("[{}]", views.join(",")))
+}
+
+/// The records of a journal whose entries are joined by line breaks, or `{ refusal }`.
+#[wasm_bindgen]
+pub fn journal_records(entries: &str) -> String {
+    history::open_journal(entries).map_or_else(|message| refusal(&message), |(_, records)| records)
+}
+
+impl StartLog for Array {
+    fn count(&self) -> u64 {
+        self.length().into()
+    }
+
+    fn oldest(&self) -> Option<Millis> {
+        self.get(0).as_f64().map(|start| start as Millis)
+    }
+
+    fn drop_oldest(&mut self) {
+        self.shift();
+    }
+
+    fn add(&mut self, start: Millis) {
+        self.push(&(start as f64).into());
+    }
+}

@@ -1,0 +1,285 @@
+//! One request to a model, over HTTP or to an object of the caller's.
+
+use super::agent::Agent;
+use super::*;
+use crate::budget::estimate_item;
+use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
+use crate::json::{self, Json};
+use crate::object;
+use crate::wire::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Prompt, Reader, Reply, Request};
+use std::cell::Cell;
+
+pub enum Failed {
+    /// Another try may help. The stop is for when none is made.
+    Request(Failure, Stop),
+    Stop(Stop),
+}
+
+/// Dropped before its reply is in, it records the text that had come and what that cost.
+pub struct Attempt<'a> {
+    run: &'a Run,
+    agent: &'a Agent,
+    prompt: &'a Prompt<'a>,
+    request: Option<Request>,
+    reader: Option<Reader>,
+    /// What a custom model has streamed.
+    text: String,
+    was_clamped: bool,
+    /// Some of the reply has reached the caller, so it cannot be tried again.
+    was_heard: Cell<bool>,
+    /// Sent, and not known to have been turned away: the provider may bill it.
+    is_billable: bool,
+    is_pending: bool,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(run: &'a Run, agent: &'a Agent, prompt: &'a Prompt<'a>) -> Result<Self, Stop> {
+        let conversation = &mut *run.conversation.borrow_mut();
+        let request = conversation
+            .encoder
+            .as_mut()
+            .map(|(_, encoder)| encoder.request(&conversation.items, &agent.offer, prompt));
+        let request = request.transpose().map_err(Stop::user)?;
+        let was_clamped = prompt.output_clamp.is_some()
+            && request.as_ref().is_none_or(|request| request.output_limit == prompt.output_clamp);
+        let (reader, text, was_heard) = Default::default();
+        Ok(Self {
+            run,
+            agent,
+            prompt,
+            request,
+            reader,
+            text,
+            was_clamped,
+            was_heard,
+            is_billable: false,
+            is_pending: false,
+        })
+    }
+
+    /// The budget's clamp, and not the caller's own limit, bounds the output.
+    pub fn was_clamped(&self) -> bool {
+        self.was_clamped
+    }
+
+    pub fn was_heard(&self) -> bool {
+        self.was_heard.get()
+    }
+
+    /// What `reply` cost. Counts that the provider left out are estimated, never taken as zero.
+    pub fn charge(&self, reply: &Reply, is_whole: bool) -> Charge {
+        let mut usage = reply.usage.unwrap_or_default();
+        if usage.input_tokens == 0 {
+            // A run with no budget does not pay for counting a call that will most likely report its own usage.
+            let is_needed = is_whole || self.is_pending || self.run.shared.journal.is_on();
+            usage.input_tokens = if is_needed { brakes::input_tokens(self.run, self.agent, self.prompt) } else { 0 };
+            usage.estimated = true;
+        }
+        if !is_whole || usage.estimated && usage.output_tokens == 0 {
+            let written =
+                reply.items.iter().map(estimate_item).sum::<u64>().min(self.prompt.output_clamp.unwrap_or(u64::MAX));
+            (usage.output_tokens, usage.estimated) = (usage.output_tokens.max(written), true);
+        }
+        self.priced(usage)
+    }
+
+    fn priced(&self, usage: Usage) -> Charge {
+        Charge { usage, nano_usd: self.agent.price.map(|price| price.cost(&usage)), epoch: self.run.now() }
+    }
+
+    pub async fn send(&mut self, url: Option<String>) -> Result<Reply, Failed> {
+        (self.is_pending, self.is_billable) = (true, true);
+        let sent = match (self.request.take(), &self.agent.endpoint) {
+            (Some(request), Some(endpoint)) => self.fetch(endpoint, request, url).await,
+            _ => self.ask_custom_model().await,
+        };
+        self.is_pending = sent.is_err();
+        self.is_billable &= !matches!(sent, Err(Failed::Request(..)));
+        sent
+    }
+
+    fn step_id(&self) -> String {
+        view::model_step_id(self.run.index(), self.run.log().responses.len() - 1)
+    }
+
+    async fn next(&self, question: &Question<'_>, started: Millis, may_stall: bool) -> Result<Answer, Failed> {
+        let (timeout, stall) = (self.agent.timeout(), self.agent.stall_timeout());
+        let (ends, stalls) = (started.saturating_add(timeout), self.run.now().saturating_add(stall));
+        let has_stalled = may_stall && stalls < ends;
+        question.set_deadline(Some(if has_stalled { stalls } else { ends }));
+        let (span, detail) = if has_stalled { (stall, " without a byte") } else { (timeout, "") };
+        match question.next().await {
+            Answer::TimedOut => {
+                let stop = Stop::new(StopKind::ModelTimeout, format!("Model call timed out after {span}ms{detail}."));
+                Err(Failed::Stop(stop.with(object! { "timeoutMs": span })))
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    async fn fetch(&mut self, endpoint: &Rc<Endpoint>, request: Request, url: Option<String>) -> Result<Reply, Failed> {
+        let (run, started) = (self.run, self.run.now());
+        let headers = Json::Map(request.headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
+        let data = object! { "url": url.unwrap_or(request.url), "headers": headers, "step": self.step_id() };
+        let question = run.shared.port.ask(run.handle, Ask::Fetch, json::to_string(&data), request.body);
+        let mut has_started = false;
+        loop {
+            let answer = self.next(&question, started, true).await?;
+            let mut on_delta = |delta: Delta| relay(run, delta, &mut has_started, &self.was_heard);
+            let has_ended = match (answer, &mut self.reader) {
+                (Answer::Bytes(chunk), Some(reader)) => reader.push(&chunk, &mut on_delta),
+                (Answer::Json(_), Some(_)) => Ok(true),
+                (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
+                (head, _) => {
+                    let head: Head =
+                        head.into_value(Ask::Fetch).ok().and_then(|head| head.decode().ok()).unwrap_or_default();
+                    self.reader = Some(Reader::new(endpoint.clone(), &head, run.now()));
+                    Ok(false)
+                }
+            };
+            if let (true, Some(reader)) = (has_ended.map_err(failed)?, &mut self.reader) {
+                question.mark_done();
+                let reply = reader.finish(&mut on_delta).map_err(failed)?;
+                // A server may answer a streamed request in one piece.
+                if let Some(text) =
+                    turns::answer_in(&reply.items).filter(|text| !self.was_heard.get() && !text.is_empty())
+                {
+                    relay(run, Delta::Text { text: &text, item_id: None }, &mut has_started, &self.was_heard);
+                }
+                return Ok(reply);
+            }
+        }
+    }
+
+    async fn ask_custom_model(&mut self) -> Result<Reply, Failed> {
+        let (run, prompt, started) = (self.run, self.prompt, self.run.now());
+        let question = {
+            let conversation = &mut *run.conversation.borrow_mut();
+            let held = std::mem::replace(&mut conversation.held_by_host, conversation.items.len());
+            let data = object! {
+                "held": held,
+                "items": Item::to_list(&conversation.items[held..]),
+                "instructions": prompt.instructions,
+                "note": prompt.note,
+                "toolChoice": prompt.tool_choice,
+                "maxTokens": prompt.output_clamp,
+                "step": self.step_id(),
+            };
+            run.question(Ask::CustomModel, &data, None)
+        };
+        let response = loop {
+            match self.next(&question, started, prompt.stream).await? {
+                Answer::Text { text, .. } => {
+                    run.shared.last_activity.set(run.now());
+                    self.was_heard.set(self.was_heard.get() || !text.is_empty());
+                    self.text += &text;
+                }
+                answer => break answer.into_value(Ask::CustomModel).map_err(Failed::Stop)?,
+            }
+        };
+        question.mark_done();
+        if let Some(id) = response.get("cause").as_u64() {
+            return Err(self.custom_failure(id as u32, &response));
+        }
+        let misbehaved = |fault: &str| {
+            Failed::Stop(Stop::new(StopKind::ModelBehavior, format!("The model's response cannot be used: {fault}")))
+        };
+        let Json::List(output) = response.get("output") else {
+            return Err(misbehaved("it ended without an `output` list."));
+        };
+        opening::check_items("output", response.get("output")).map_err(|stop| misbehaved(&stop.message))?;
+        let mut items: Vec<_> = output.iter().cloned().map(Item::new).collect();
+        items.retain(|item| item.kind() != ItemKind::CallResult);
+        let was_cut = items.iter().any(|item| item.text("status") == "incomplete");
+        let text = |key| response.get(key).as_str().map(String::from);
+        Ok(Reply {
+            items,
+            usage: response.get("usage").decode().ok(),
+            finish: if was_cut { Finish::Truncated } else { Finish::Complete },
+            response_id: text("responseId"),
+            request_id: text("requestId"),
+        })
+    }
+
+    /// A custom model's error is passed on as it is, but its status says whether to try again.
+    fn custom_failure(&self, id: u32, error: &Json) -> Failed {
+        let (status, message) =
+            (error.get("status").as_u64().map(|status| status as u16), error.text("message").to_owned());
+        let kind = match status {
+            Some(400 | 422) if self.was_clamped && message.contains("token") => {
+                FailureKind::OutputLimitTooHigh { most: None }
+            }
+            Some(408 | 409 | 429 | 500..) => FailureKind::Transient,
+            _ => FailureKind::Permanent,
+        };
+        let stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() });
+        Failed::Request(Failure { kind, message, status, code: None, request_id: None, retry_after: None }, stop)
+    }
+
+    /// Tells the host of the reply that has just been recorded.
+    pub fn tell_done(&self) {
+        let log = self.run.log();
+        let Some(response) = log.responses.last() else { return };
+        self.run.tell(Tell::Usage, &object! { "requests": vec![view::usage_json(&response.charge.usage)] });
+        if self.agent.endpoint.is_some() {
+            self.run.emit(|| object! { "type": "done", "response": view::response_json(response) });
+        }
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        if !self.is_pending {
+            return;
+        }
+        let mut partial = self.reader.as_mut().map(Reader::partial).unwrap_or_default();
+        partial.items.extend((!self.text.is_empty()).then(|| Item::assistant(std::mem::take(&mut self.text))));
+        let is_billed = self.is_billable || !partial.items.is_empty();
+        let charge = if is_billed { self.charge(&partial, false) } else { self.priced(Usage::default()) };
+        let Reply { mut items, response_id, request_id, .. } = partial;
+        items.retain(|item| item.kind() == ItemKind::Assistant);
+        model_call::mark_incomplete(&mut items);
+        let finish = ReplyFinish::Broken;
+        self.run.record(Change::Reply(history::Reply {
+            items,
+            calls: Vec::new(),
+            finish,
+            charge,
+            response_id,
+            request_id,
+        }));
+        if is_billed {
+            self.run.tell(Tell::Usage, &object! { "requests": vec![view::usage_json(&charge.usage)] });
+        }
+    }
+}
+
+fn failed(failure: Failure) -> Failed {
+    let kind =
+        if failure.kind == FailureKind::ContextOverflow { StopKind::ContextOverflow } else { StopKind::Provider };
+    let data = object! { "status": failure.status.map(u64::from), "code": failure.code.clone(), "requestId": failure.request_id.clone() };
+    let stop = Stop::new(kind, failure.message.clone()).with(data);
+    Failed::Request(failure, stop)
+}
+
+/// Passes a piece of a reply on to the stream.
+fn relay(run: &Run, delta: Delta, has_started: &mut bool, was_heard: &Cell<bool>) {
+    run.shared.last_activity.set(run.now());
+    if !run.options.stream {
+        return;
+    }
+    if !std::mem::replace(has_started, true) {
+        run.emit(|| object! { "type": "started" });
+    }
+    let event = match delta {
+        Delta::Event(json) if run.wants_events.get() => {
+            return run.shared.port.send(Output::ProviderEvent(run.handle, json.into()));
+        }
+        Delta::Event(_) => return,
+        Delta::Text { text, item_id: None } => text.into(),
+        Delta::Text { text, item_id } => object! { "type": "text", "delta": text, "itemId": item_id },
+        Delta::Reasoning(text) => object! { "type": "reasoning", "delta": text },
+    };
+    was_heard.set(true);
+    run.tell(Tell::Event, &event);
+}

@@ -1,0 +1,75 @@
+//! The tool calls of one turn, run side by side.
+
+use super::agent::Agent;
+use super::lifecycle::GRACE;
+use super::*;
+use crate::history::{CallKind, CallStatus, Change, ReplyFinish};
+use std::future::pending;
+
+const CUT_OFF: &str =
+    "This call was not run, because the reply hit the output limit and was cut off. Ask again in fewer words.";
+
+/// Ends with every call answered, or with the stop that left some open.
+pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
+    let open: Vec<usize> = run.log().batch.clone().filter(|call| run.tree().calls[*call].result.is_none()).collect();
+    let mut jobs = Vec::new();
+    let was_cut_off = run.log().last_finish() == Some(ReplyFinish::Truncated);
+    for call in open {
+        let (kind, name) = (run.tree().calls[call].kind, run.tree().calls[call].name().to_owned());
+        let tool = agent.tool_named(&name).filter(|tool| !agent.tools[*tool].is_handoff);
+        if was_cut_off {
+            tool_call::end_in_text(run, call, CallStatus::NotRun, CUT_OFF.into(), Some("the reply was cut off".into()));
+        } else if kind != CallKind::Handoff {
+            if tool.is_none() && !run.options.tells_missing_tools {
+                return Err(Stop::new(
+                    StopKind::ModelBehavior,
+                    format!("Tool {name} not found in agent {}.", agent.name),
+                ));
+            }
+            jobs.push(Box::pin(tool_call::settle(run, agent, call, tool)) as LocalBoxFuture<_>);
+        }
+    }
+    let settled = run.side_by_side(jobs, run.brakes.concurrency()).await;
+    run.record(Change::Gather(false));
+    run.announce();
+    settled
+}
+
+impl Run {
+    /// Runs jobs at once, at most `width` at a time. A job that waits for an approval lets the others
+    /// go on. One that meets a limit or a failing store starts no more, and lets those in flight
+    /// finish, so that their outcome is known: only briefly if the limit is one that they could not
+    /// have been counted against. Any other stop cancels them.
+    pub async fn side_by_side(
+        &self,
+        jobs: Vec<LocalBoxFuture<'_, Result<(), Stop>>>,
+        width: usize,
+    ) -> Result<(), Stop> {
+        let (mut waiting, mut running) = (jobs.into_iter(), FuturesUnordered::new());
+        let (mut first, mut cut_at): (Option<Stop>, Option<Millis>) = (None, None);
+        loop {
+            if first.as_ref().is_none_or(|stop| stop.kind == StopKind::Interrupted) {
+                running.extend(waiting.by_ref().take(width - running.len()));
+            }
+            let cut = async {
+                match cut_at {
+                    Some(at) => self.shared.port.sleep_until(at).await,
+                    None => pending().await,
+                }
+                None
+            };
+            match race(running.next(), cut).await {
+                None => return first.map_or(Ok(()), Err),
+                Some(Ok(())) => {}
+                Some(Err(stop)) if stop.kind == StopKind::Interrupted => drop(first.get_or_insert(stop)),
+                Some(Err(stop)) if stop.scope.is_some() => {
+                    if stop.data.text("limit") != "toolCalls" && stop.kind == StopKind::Limit {
+                        cut_at.get_or_insert(self.now() + GRACE);
+                    }
+                    first = first.filter(|first| first.kind != StopKind::Interrupted).or(Some(stop));
+                }
+                Some(Err(stop)) => return Err(stop),
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Keeping a tree's records in a store. Nothing that costs or acts starts before `flush` has returned.
+
+use super::port::Bell;
+use super::*;
+use crate::history::{FORMAT_VERSION, Tree, open_journal, open_records, seal_entry};
+use crate::json::Json;
+use crate::object;
+use std::cell::{Cell, RefCell};
+use std::future::pending;
+
+pub const TAKEOVER_TRIES: u32 = 16;
+
+#[derive(Default)]
+pub struct Journal {
+    is_on: Cell<bool>,
+    /// Records that the store does not have, joined by commas.
+    unwritten: RefCell<String>,
+    /// Counts of records: made, wanted in the store, and known to be there.
+    made: Cell<u64>,
+    wanted: Cell<u64>,
+    written: Cell<u64>,
+    entries: Cell<usize>,
+    failure: RefCell<Option<Stop>>,
+    bell: Bell,
+}
+
+impl Journal {
+    pub fn begin_with(&self, is_on: bool, records: &str) {
+        self.is_on.set(is_on);
+        self.unwritten.borrow_mut().clear();
+        self.failure.take();
+        self.wanted.set(self.written.get());
+        self.made.set(self.written.get());
+        self.note(records);
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.is_on.get()
+    }
+
+    pub fn note(&self, records: &str) {
+        if self.is_on.get() && !records.is_empty() {
+            let mut unwritten = self.unwritten.borrow_mut();
+            let comma = if unwritten.is_empty() { "" } else { "," };
+            unwritten.extend([comma, records]);
+            self.made.update(|made| made + 1);
+        }
+    }
+}
+
+pub async fn flush(run: &Run) -> Result<(), Stop> {
+    let journal = &run.shared.journal;
+    let wanted = journal.made.get();
+    journal.wanted.set(wanted);
+    journal.bell.ring();
+    journal.bell.until(&|| journal.written.get() >= wanted || journal.failure.borrow().is_some()).await;
+    journal.failure.borrow().clone().map_or(Ok(()), Err)
+}
+
+/// The top run's companion. It writes apart from those who wait, so that dropping one of them cannot
+/// lose track of an append, and all that gathered meanwhile goes out as one entry.
+pub async fn write_when_asked(run: &Run) {
+    let journal = &run.shared.journal;
+    if run.parent.is_some() || !journal.is_on.get() {
+        return pending().await;
+    }
+    loop {
+        journal
+            .bell
+            .until(&|| journal.wanted.get() > journal.written.get() && journal.failure.borrow().is_none())
+            .await;
+        let (made, index) = (journal.made.get(), journal.entries.get());
+        let entry = seal_entry(index, &journal.unwritten.take());
+        let appended = run.ask(Ask::JournalAppend, &object! { "index": index, "entry": entry });
+        match appended.await {
+            Ok(Json::Bool(true)) => {
+                journal.written.set(made);
+                journal.entries.set(index + 1);
+            }
+            Ok(_) => {
+                let message =
+                    format!("Another caller has taken over run \"{}\", so this one stopped.", run.tree().run_id);
+                journal.failure.replace(Some(Stop::new(StopKind::Conflict, message).within(run.index())));
+            }
+            Err(stop) => drop(journal.failure.replace(Some(store_failed(run, stop)))),
+        }
+        journal.bell.ring();
+    }
+}
+
+fn store_failed(run: &Run, stop: Stop) -> Stop {
+    stop.blame(StopKind::Store, "The store failed, so the run stopped before its next step: ").within(run.index())
+}
+
+/// Parses records, and gives a running hash of each prefix of them.
+fn replay(what: &str, records: &str) -> Result<(Tree, Vec<u64>), Stop> {
+    let mut hashes = Vec::new();
+    let mut seen = |record: &Json| hashes.push(record.fingerprint(hashes.last().copied().unwrap_or(0)));
+    let tree = open_records(what, Some(FORMAT_VERSION), records, &mut seen).map_err(Stop::user)?;
+    Ok((tree, hashes))
+}
+
+fn replace_tree(run: &Run, tree: Tree, records: String) {
+    opening::adopt_tree(run, tree);
+    run.shared.port.send(Output::ForgetRecords);
+    run.shared.port.send(Output::Records(records));
+}
+
+/// Sets the tree by its journal, if this is the top run of a durable tree. Gives the records that the
+/// caller came with, for `rewind`.
+pub async fn read(run: &Run) -> Result<Option<String>, Stop> {
+    let journal = &run.shared.journal;
+    if run.parent.is_some() || !journal.is_on.get() {
+        return Ok(None);
+    }
+    let run_id = &run.options.run_id;
+    if run.tree().run_id != *run_id {
+        return Err(Stop::user(format!("This state belongs to run \"{}\", not \"{run_id}\".", run.tree().run_id)));
+    }
+    let entries = run.ask(Ask::JournalRead, &Json::Null).await.map_err(|stop| store_failed(run, stop))?;
+    let (count, stored) = open_journal(entries.as_str().unwrap_or("")).map_err(Stop::user)?;
+    let own = journal.unwritten.borrow().clone();
+    journal.entries.set(count);
+    if count == 0 {
+        let top = &run.tree().runs[0];
+        if top.bounds.durable && top.spent.turns > 0 {
+            let message =
+                format!("The store has no journal of run \"{run_id}\", so what it did since this state is unknown.");
+            return Err(Stop::user(format!("{message} Pass the store that it ran with, or start a new run.")));
+        }
+        return Ok(Some(own));
+    }
+    let (tree, stored_hashes) = replay("journal", &stored)?;
+    let (theirs, ours) = (&tree.runs[0], (run.tree().runs[0].input_fingerprint, run.tree().runs[0].is_flow));
+    if (theirs.input_fingerprint, theirs.is_flow) != ours || run.index() >= tree.runs.len() {
+        return Err(Stop::user(format!(
+            "Run \"{run_id}\" was started with a different input. Use a new `runId` for new input."
+        )));
+    }
+    // A state from a run whose store failed knows all that the journal does, and more.
+    let own_hashes = replay("saved state", &own)?.1;
+    if own_hashes.len() > stored_hashes.len() && own_hashes.starts_with(&stored_hashes) {
+        let list = format!("[{own}]");
+        let list = Json::parse_wrapped(&list).unwrap_or_default();
+        journal.begin_with(true, "");
+        list.list().iter().skip(stored_hashes.len()).for_each(|record| journal.note(&crate::json::to_string(record)));
+    } else {
+        journal.begin_with(true, "");
+        replace_tree(run, tree, stored);
+    }
+    Ok(Some(own))
+}
+
+/// Goes back to the records that the caller came with, after a takeover that lost its race.
+pub fn rewind(run: &Run, own: &str) -> Result<(), Stop> {
+    replace_tree(run, replay("saved state", own)?.0, own.into());
+    run.shared.journal.begin_with(true, own);
+    run.took_up.set(false);
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! A run from start to exit. Every way out passes through `live`, so each gets a state and a report.
+
+use super::options::Options;
+use super::run::Shared;
+use super::*;
+use crate::history::{Change, Halt};
+use crate::json::{Json, Value};
+use crate::object;
+use std::cell::Cell;
+
+/// How long a run that must end at once still waits for its session, its store or a sibling call.
+pub const GRACE: Millis = 1_000;
+
+/// The work of a run: the agent loop, or a flow.
+pub type Program = for<'a> fn(&'a Rc<Run>) -> LocalBoxFuture<'a, Result<Ending, Stop>>;
+
+type Outcome = Result<Ending, Stop>;
+
+/// How a run ends when it does not fail.
+pub struct Ending {
+    pub reason: &'static str,
+    /// The final text, or a flow's result as JSON.
+    pub output: String,
+    /// The stop that a handler or a wrap-up answered.
+    pub stop: Option<Stop>,
+    pub in_history: bool,
+}
+
+impl Ending {
+    pub fn new(reason: &'static str, output: String) -> Self {
+        Self { reason, output, stop: None, in_history: false }
+    }
+
+    pub(super) fn after(stop: &Stop, output: String, in_history: bool) -> Self {
+        Self { reason: stop.reason(), output, stop: Some(stop.clone()), in_history }
+    }
+}
+
+pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, program: Program) {
+    let options = Json::parse(&launch.options).ok().and_then(|json| json.decode::<Options>().ok()).unwrap_or_default();
+    let run = Rc::new(Run {
+        parent: options.parent.and_then(|question| shared.port.link(question)),
+        brakes: brakes::Brakes::new(launch.shared_rate.take()),
+        wants_events: Cell::new(options.stream),
+        shared,
+        handle,
+        options,
+        index: Default::default(),
+        took_up: Default::default(),
+        halted: Default::default(),
+        bell: Default::default(),
+        children: Default::default(),
+        agent: Default::default(),
+        conversation: Default::default(),
+        announced: Default::default(),
+        unsent: Default::default(),
+    });
+    run.shared.live.borrow_mut().push(Rc::downgrade(&run));
+    match opening::enter(&run, &launch) {
+        Ok(added) => {
+            drop(launch);
+            let lives = Box::pin(carry_out(&run, added, program));
+            race(lives, journal::write_when_asked(&run)).await;
+        }
+        Err(stop) => run.tell(Tell::Exit, &object! { "error": stop.to_json() }),
+    }
+    run.shared.live.borrow_mut().retain(|other| other.as_ptr() != Rc::as_ptr(&run));
+    if let Some(link) = &run.parent {
+        link.run.children.update(|count| count - 1);
+        link.run.bell.ring();
+    }
+}
+
+async fn carry_out(run: &Rc<Run>, added: Result<Value, Stop>, program: Program) {
+    let opened = Cell::new(false);
+    let work = async {
+        opening::open(run, added?).await?;
+        opened.set(true);
+        race(async { Err(brakes::deadline(run, false).await) }, program(run)).await
+    };
+    let mut outcome = until_halted(run, Box::pin(work)).await;
+    if let Err(stop) = &outcome
+        && opened.get()
+        && !stop.is_above(run.index())
+    {
+        outcome = until_halted(run, Box::pin(recover(run, stop.clone()))).await;
+    }
+    // A run that was only looked at, or refused, leaves its journal as it was.
+    let mut halt = halt_of(&outcome);
+    if run.took_up.get() {
+        let shown = run.log().closing.len();
+        run.record(Change::Stop(halt.clone()));
+        run.announce_closing(shown);
+        let kept = race(keep(run), async {
+            run.halting().await;
+            run.sleep(GRACE).await;
+            Ok(())
+        });
+        if let Err(stop) = kept.await
+            && outcome.as_ref().err().is_none_or(|first| first.kind == StopKind::Interrupted)
+        {
+            outcome = Err(stop);
+            halt = halt_of(&outcome);
+        }
+    }
+    leave(run, &outcome, &halt);
+}
+
+/// Does `work` unless the run is halted first, then waits for the runs that it started to wind up.
+async fn until_halted(run: &Run, work: LocalBoxFuture<'_, Outcome>) -> Outcome {
+    let outcome = race(async { Err(run.halting().await) }, work).await;
+    tool_call::take_back_unsent(run);
+    run.bell.until(&|| run.children.get() == 0).await;
+    outcome
+}
+
+/// Turns a stop into a result, if the caller asked for a wrap-up or gave a handler.
+async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
+    let is_flow = run.log().is_flow;
+    if run.options.wrap_up
+        && !is_flow
+        && matches!(stop.kind, StopKind::MaxTurns | StopKind::Limit)
+        && let Some(output) = wrap_up::best_answer(run, &stop).await?
+    {
+        return Ok(Ending::after(&stop, output, false));
+    }
+    let error = stop.to_json();
+    let has = |key: &str| run.options.handlers.iter().any(|handler| handler == key);
+    let key = if has(error.text("kind")) { error.text("kind") } else { "default" };
+    use StopKind::*;
+    let can_be_handled =
+        matches!(stop.kind, MaxTurns | Limit | Loop | ModelRefusal | InvalidFinalOutput | OutputTruncated);
+    if !can_be_handled || !has(key) {
+        return Err(stop.clone());
+    }
+    let answer = {
+        let halt = halt_of(&Err(stop.clone()));
+        let report = report::of_live(run, &halt).owned();
+        run.ask(Ask::HandleError, &object! { "key": key, "error": error.borrowed(), "report": report })
+    };
+    let answer = answer.await?;
+    let Some(output) = answer.get("output").as_str() else { return Err(stop.clone()) };
+    if !is_flow {
+        turns::accept_handler_output(run, &stop, output).await?;
+    }
+    Ok(Ending::after(&stop, output.into(), !is_flow && answer.get("inHistory").as_bool() != Some(false)))
+}
+
+async fn keep(run: &Run) -> Result<(), Stop> {
+    let saved = session::save(run).await;
+    journal::flush(run).await.and(saved)
+}
+
+fn halt_of(outcome: &Outcome) -> Halt {
+    let (stop, ending) = match outcome {
+        Ok(ending) => (ending.stop.as_ref(), Some(ending)),
+        Err(stop) => (Some(stop), None),
+    };
+    Halt {
+        reason: ending.map(|ending| ending.reason).or(stop.map(Stop::reason)).unwrap_or_default().into(),
+        limit: stop.and_then(|stop| stop.data.get("limit").as_str()).map(String::from),
+        message: stop.map(|stop| stop.message.clone()).filter(|message| !message.is_empty()),
+        output: ending.filter(|ending| ending.reason != "completed").map(|ending| ending.output.clone()),
+        in_history: ending.is_some_and(|ending| ending.in_history),
+    }
+}
+
+fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
+    let mut passed_up = false;
+    if let (Some(link), Err(stop)) = (&run.parent, outcome) {
+        let is_the_parents = stop.kind == StopKind::Interrupted || stop.kind == StopKind::User && stop.cause.is_none();
+        passed_up = stop.is_above(run.index()) || link.surfaces && is_the_parents;
+        if passed_up {
+            run.shared.port.answer(link.question.get(), Answer::Nested(stop.clone()));
+        }
+        link.last_stop.replace(Some((run.index(), stop.clone())));
+    }
+    let exit = object! {
+        "run": run.index(),
+        "agent": run.log().agent.to_string(),
+        "output": outcome.as_ref().ok().map(|ending| &*ending.output),
+        "error": outcome.as_ref().err().map(Stop::to_json),
+        "tookUp": run.took_up.get(),
+        "passedUp": passed_up,
+        "report": crate::json::to_string(&report::of_live(run, halt)),
+    };
+    run.tell(Tell::Exit, &exit);
+}

@@ -1,0 +1,122 @@
+//! The loop, as a machine without I/O or a clock.
+//!
+//! One `Machine` holds a run and every run under it. The driving rule: feed one `Input` with the
+//! time, take the outputs, carry them out, and send `Input::Tick` at the `deadline`. Inside, each
+//! run is an async function whose every `await` is a question to the host (see `port`), so the
+//! loop reads top to bottom and dropping a future cancels its work.
+
+mod agent;
+mod attempt;
+mod batch;
+mod brakes;
+mod guardrails;
+mod handoff;
+mod journal;
+mod lifecycle;
+mod model_call;
+mod opening;
+mod options;
+mod port;
+mod progress;
+mod report;
+mod run;
+mod session;
+mod stop;
+mod tool_call;
+mod turns;
+mod view;
+mod wrap_up;
+
+pub use lifecycle::{Ending, Program};
+pub use options::Launch;
+pub use port::{Answer, Ask, Cancelled, Output, Question, Tell, Thrown};
+pub use run::{Link, Run, race};
+pub use stop::{Stop, StopKind};
+pub use turns::agent_program;
+pub use view::{Part, view};
+
+use crate::Millis;
+use crate::history::{Change, Decision};
+use futures_util::StreamExt;
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use run::Shared;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Wake, Waker};
+
+/// The host names each run that it starts with a handle.
+pub type Handle = u32;
+
+pub enum Input {
+    Start(Handle, Launch, Program),
+    /// The answer to a question, or one more of them for a question that streams.
+    Answer(u32, Answer),
+    /// The caller's signal fired, or it left the stream.
+    Abort(Handle, Thrown),
+    /// A listener threw.
+    Fail(Handle, Thrown),
+    Decide(Decision),
+    /// Nobody will read this run's provider events.
+    TextOnly(Handle),
+    Tick,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    shared: Rc<Shared>,
+    tasks: FuturesUnordered<LocalBoxFuture<'static, ()>>,
+    woken: Arc<Woken>,
+}
+
+#[derive(Default)]
+struct Woken(AtomicBool);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Machine {
+    pub fn handle(&mut self, now: Millis, input: Input) {
+        let shared = &self.shared;
+        shared.port.set_time(now);
+        match input {
+            Input::Start(handle, launch, program) => {
+                self.tasks.push(Box::pin(lifecycle::live(shared.clone(), handle, launch, program)));
+            }
+            Input::Answer(id, answer) => shared.port.answer(id, answer),
+            Input::Abort(handle, why) => shared.halt(handle, Stop::thrown(StopKind::Aborted, "", why)),
+            Input::Fail(handle, why) => shared.halt(handle, Stop::thrown(StopKind::Thrown, "", why)),
+            Input::Decide(decision) => shared.record(0, Change::Decide(decision)),
+            Input::TextOnly(handle) => shared.live_run(handle).iter().for_each(|run| run.wants_events.set(false)),
+            Input::Tick => {}
+        }
+        shared.port.expire();
+        let waker = Waker::from(self.woken.clone());
+        let mut context = Context::from_waker(&waker);
+        loop {
+            self.woken.0.store(false, Relaxed);
+            let finished = self.tasks.poll_next_unpin(&mut context) == std::task::Poll::Ready(Some(()));
+            if !finished && !self.woken.0.load(Relaxed) {
+                break;
+            }
+        }
+    }
+
+    pub fn take_outputs(&mut self) -> Vec<Output> {
+        self.shared.port.take_outputs()
+    }
+
+    /// When to send `Tick`. It may be earlier than needed, never later.
+    pub fn deadline(&self) -> Option<Millis> {
+        self.shared.port.deadline().filter(|_| !self.tasks.is_empty())
+    }
+
+    /// Part of a run's state as JSON text, or `None` if there is no such run.
+    pub fn view(&self, run: usize, part: Part) -> Option<String> {
+        view(&self.shared.tree.borrow(), run, part)
+    }
+}

@@ -1,0 +1,269 @@
+//! One turn's model call: build the prompt, get a budget for it, try until there is a reply, and record it.
+
+use super::agent::Agent;
+use super::attempt::{Attempt, Failed};
+use super::*;
+use crate::history::{self, Call, CallKind, Change, Item, ItemKind, ReplyFinish};
+use crate::json::Json;
+use crate::object;
+use crate::wire::{Encoder, Endpoint, FailureKind, Finish, MAX_CALLS_PER_TURN, Prompt, Reply, RetrySettings};
+
+const MAX_REDIRECTS: u32 = 5;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Work,
+    WrapUp,
+}
+
+/// What the last call sent, so that the next one encodes and counts only what is new.
+#[derive(Default)]
+pub struct Conversation {
+    pub items: Vec<Item>,
+    pub encoder: Option<(Rc<Endpoint>, Encoder)>,
+    /// How many of the items a custom model's host already holds.
+    pub held_by_host: usize,
+    pub meter: brakes::Meter,
+    /// The output limit that the server turned down, and the most that it takes if it said so.
+    refused_clamp: Option<(u64, Option<u64>)>,
+}
+
+impl Conversation {
+    fn update(&mut self, items: Vec<Item>, agent: &Agent) {
+        let grew = items.len() >= self.items.len() && self.items.iter().zip(&items).all(|(old, new)| old.same(new));
+        let same_server = self.encoder.as_ref().map(|(endpoint, _)| endpoint) == agent.endpoint.as_ref();
+        if !grew || !same_server {
+            *self = Self::default();
+            self.encoder = agent.endpoint.clone().map(|endpoint| (endpoint.clone(), Encoder::new(endpoint)));
+        }
+        self.meter.note_sent(items.len());
+        self.items = items;
+    }
+
+    /// A model that cannot write as much as the budget allows needs no clamp from us.
+    fn clamp(&self, granted: Option<u64>) -> Option<u64> {
+        match (granted, self.refused_clamp) {
+            (Some(granted), Some((_, Some(most)))) => Some(granted.min(most)),
+            (Some(granted), Some((refused, None))) if granted >= refused => None,
+            _ => granted,
+        }
+    }
+}
+
+/// Records a reply. The inner stop is for one that is neither an answer nor a request for tools.
+pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<Stop>, Stop> {
+    let instructions = prepare(run, agent).await?;
+    let note = run.brakes.take_note();
+    let mut prompt = Prompt {
+        instructions: instructions.as_deref(),
+        tool_choice: tool_choice(run, agent, purpose),
+        output_clamp: None,
+        note: note.as_deref(),
+        stream: run.options.stream,
+    };
+    let (mut retries, mut redirects, mut url, mut has_begun) = (0, 0, None, false);
+    loop {
+        brakes::pace(run).await;
+        let reservation = brakes::reserve(run, agent, &prompt, purpose).await?;
+        prompt.output_clamp = run.conversation.borrow().clamp(reservation.clamp);
+        let mut attempt = Attempt::new(run, agent, &prompt)?;
+        if !has_begun {
+            // Siblings may have taken the last turn while this one waited.
+            brakes::check_turn(run, purpose)?;
+            run.record(Change::Turn(attempt.charge(&Reply::default(), false)));
+            brakes::warn(run);
+            has_begun = true;
+            journal::flush(run).await?;
+        }
+        let failure = match attempt.send(url.clone()).await {
+            Ok(reply) => {
+                let cut_by = reservation.cut_by.clone().filter(|_| attempt.was_clamped());
+                return accept(run, agent, purpose, &attempt, reply, cut_by);
+            }
+            Err(Failed::Stop(stop)) => return Err(stop),
+            Err(Failed::Request(failure, stop)) => (failure, stop),
+        };
+        let ((failure, stop), was_clamped, was_heard) = (failure, attempt.was_clamped(), attempt.was_heard());
+        drop((attempt, reservation));
+        match &failure.kind {
+            FailureKind::Redirect(to) if redirects < MAX_REDIRECTS => {
+                (url, redirects) = (Some(to.clone()), redirects + 1)
+            }
+            FailureKind::OutputLimitTooHigh { most } if was_clamped => {
+                let refused = prompt.output_clamp.unwrap_or(0);
+                run.conversation.borrow_mut().refused_clamp = Some((refused, most.filter(|most| *most < refused)));
+            }
+            _ if was_heard => return Err(stop),
+            _ => {
+                let wait = retry_wait(run, agent, &failure, &stop, retries).await?;
+                let Some(wait) = wait.filter(|wait| brakes::has_time_for(run, *wait)) else { return Err(stop) };
+                brakes::rest(run, wait).await;
+                retries += 1;
+            }
+        }
+    }
+}
+
+/// Settles what the model will read, and gives the instructions.
+async fn prepare(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
+    let mut instructions = match agent.has_dynamic_instructions {
+        true => run.ask(Ask::Instructions, &Json::Null).await?.as_str().map(String::from),
+        false => agent.instructions.clone(),
+    };
+    let mut items = run.tree().history(run.index());
+    if run.options.filters_input {
+        let filtered =
+            run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
+        let filtered = filtered.await?;
+        items = opening::items_of("result of callModelInputFilter", filtered.get("input"))?;
+        instructions = filtered.get("instructions").as_str().map(String::from);
+    }
+    run.conversation.borrow_mut().update(items, agent);
+    Ok(instructions)
+}
+
+fn tool_choice<'a>(run: &Run, agent: &'a Agent, purpose: Purpose) -> Option<&'a str> {
+    if purpose == Purpose::WrapUp {
+        return (!agent.tools.is_empty() || !agent.offer.hosted_tools.is_empty()).then_some("none");
+    }
+    // A forced choice is released once it has been obeyed, or the model could never answer.
+    let log = run.log();
+    let is_released = !agent.keeps_tool_choice && log.agents_that_used_tools.contains(&log.agent);
+    agent.offer.settings.get("toolChoice").as_str().filter(|choice| *choice == "none" || !is_released)
+}
+
+async fn retry_wait(
+    run: &Run,
+    agent: &Agent,
+    failure: &crate::wire::Failure,
+    stop: &Stop,
+    retries: u32,
+) -> Result<Option<Millis>, Stop> {
+    let default = RetrySettings::default();
+    // A model of the caller's own does its own retrying, unless the settings ask for ours.
+    let Some(settings) = agent.retry.as_ref().or(agent.endpoint.as_ref().map(|_| &default)) else { return Ok(None) };
+    let seed = Json::from(&*run.tree().run_id).fingerprint(run.now() ^ run.index() as u64);
+    let wait = settings.wait(failure, retries, (seed % 1024) as f64 / 1024.0, agent.has_retry_policy);
+    if wait.is_none() || !agent.has_retry_policy {
+        return Ok(wait);
+    }
+    let suggested = settings.wait(failure, retries, 0.0, false).is_some();
+    let data = object! {
+        "error": stop.to_json(),
+        "attempt": u64::from(retries) + 1,
+        "isNetworkError": failure.kind == FailureKind::Network,
+        "retryAfterMs": failure.retry_after,
+        "suggested": suggested,
+    };
+    let verdict = run.ask(Ask::RetryPolicy, &data).await?;
+    Ok(verdict.get("delayMs").as_u64().or(wait).filter(|_| verdict.get("retry").as_bool() == Some(true)))
+}
+
+fn accept(
+    run: &Run,
+    agent: &Agent,
+    purpose: Purpose,
+    attempt: &Attempt,
+    mut reply: Reply,
+    cut_by: Option<Stop>,
+) -> Result<Option<Stop>, Stop> {
+    let charge = attempt.charge(&reply, true);
+    let is_call = |item: &Item| item.kind() == ItemKind::Call;
+    let calls = reply.items.iter().filter(|item| is_call(item)).count();
+    let refusal =
+        reply.items.iter().flat_map(|item| item.get("content").list()).find(|part| part.text("type") == "refusal");
+    let refusal = match &reply.finish {
+        Finish::Refused(reason) => Some(&**reason),
+        _ => refusal.map(|part| part.text("refusal")).filter(|_| calls == 0),
+    };
+    let (finish, stop) = match (&reply.finish, refusal) {
+        (_, Some(reason)) => {
+            let stop = Stop::new(StopKind::ModelRefusal, format!("Model refused to produce output: {reason}"));
+            (ReplyFinish::Refused, Some(stop.with(object! { "refusal": reason.to_owned() })))
+        }
+        _ if calls > MAX_CALLS_PER_TURN => {
+            let message = format!(
+                "The model asked for {calls} tool calls in one turn, and the limit is {MAX_CALLS_PER_TURN}. None was run."
+            );
+            (ReplyFinish::Refused, Some(Stop::new(StopKind::ModelBehavior, message)))
+        }
+        (Finish::Truncated, _) if calls == 0 || purpose == Purpose::WrapUp => {
+            let message =
+                "The model's answer was cut off by its output limit. Raise modelSettings.maxTokens, or ask for less.";
+            let stop = Stop::new(StopKind::OutputTruncated, message.into())
+                .with(object! { "partialText": turns::answer_in(&reply.items) });
+            (ReplyFinish::Truncated, Some(cut_by.unwrap_or(stop)))
+        }
+        _ if purpose == Purpose::WrapUp => (ReplyFinish::WrapUp, None),
+        (Finish::Truncated, _) => (ReplyFinish::Truncated, None),
+        (Finish::Unfinished, _) => (ReplyFinish::Unfinished, None),
+        _ => (ReplyFinish::Complete, None),
+    };
+    if stop.is_some() || purpose == Purpose::WrapUp {
+        reply.items.retain(|item| !is_call(item));
+    }
+    if finish == ReplyFinish::Truncated {
+        mark_incomplete(&mut reply.items);
+    }
+    let calls = name_calls(run, agent, &mut reply.items);
+    let Reply { items, response_id, request_id, .. } = reply;
+    run.conversation.borrow_mut().meter.learn(run, &charge.usage, items.len());
+    run.record(Change::Reply(history::Reply { items, calls, finish, charge, response_id, request_id }));
+    attempt.tell_done();
+    brakes::warn(run);
+    Ok(stop)
+}
+
+pub fn mark_incomplete(items: &mut [Item]) {
+    items
+        .iter_mut()
+        .filter(|item| item.kind() == ItemKind::Assistant)
+        .for_each(|item| item.edit().set("status", "incomplete"));
+}
+
+const RENAMED: &str = "__";
+
+/// The id that the server sent for a call which `name_calls` renamed.
+pub fn first_id(id: &str) -> &str {
+    let number = id.bytes().rev().take_while(u8::is_ascii_digit).count();
+    id.get(..id.len() - number).and_then(|stem| stem.strip_suffix(RENAMED)).unwrap_or(id)
+}
+
+/// Gives each call an id that is its own in this history, and keeps only the first handoff.
+fn name_calls(run: &Run, agent: &Agent, items: &mut Vec<Item>) -> Vec<CallKind> {
+    let (tree, mut kinds) = (run.tree(), Vec::new());
+    let (mut fresh, mut number) = (rustc_hash::FxHashMap::<u64, usize>::default(), tree.calls.len());
+    items.retain_mut(|item| {
+        if item.kind() != ItemKind::Call {
+            return true;
+        }
+        let mut kind = agent.tool_named(item.text("name")).map_or(CallKind::Missing, |tool| agent.tools[tool].kind());
+        if kind == CallKind::Handoff && kinds.contains(&kind) {
+            return false;
+        }
+        if item.text("arguments").trim_ascii().is_empty() {
+            item.edit().set("arguments", "{}");
+        }
+        let sent = item.call_id().to_owned();
+        let earlier = tree.call_with_id(run.index(), &sent).filter(|call| call.status == history::CallStatus::Ok);
+        if matches!(kind, CallKind::Tool | CallKind::Agent)
+            && earlier.is_some_and(|call| call.fingerprint == Call::identify(item).0)
+        {
+            kind = CallKind::Replay;
+        }
+        let mut id = sent.clone();
+        while id.trim_ascii().is_empty()
+            || tree.call_id_is_taken(run.index(), &id)
+            || fresh.insert(Json::from(&*id).fingerprint(0), 0).is_some()
+        {
+            number += 1;
+            id = format!("{}{RENAMED}{number}", if sent.trim_ascii().is_empty() { "call" } else { &sent });
+        }
+        if id != sent {
+            item.edit().set("callId", id);
+        }
+        kinds.push(kind);
+        true
+    });
+    kinds
+}

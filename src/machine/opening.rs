@@ -1,0 +1,170 @@
+//! Taking a run up: finding its place in a tree, checking the caller's options, and reading its journal.
+
+use super::*;
+use crate::budget::limits::{DEFAULT_MAX_TURNS, Limits, read_count};
+use crate::history::{Bounds, Change, Item, ItemKind, Origin, Phase, Start, input_items, open_records};
+use crate::json::{Json, Value};
+use crate::object;
+
+/// Gives the run a place in the tree, so that whatever happens next has a state. The outer error is
+/// for when there can be none. The inner result is the input added to a saved run.
+pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop> {
+    let (shared, options) = (&run.shared, &run.options);
+    run.parent.iter().for_each(|link| link.adopt(run));
+    let is_top = run.parent.is_none();
+    if options.parent.is_some() && is_top {
+        return Err(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
+    }
+    let input = read_input(&launch.input, !options.flow.is_null());
+    if is_top {
+        shared.origin.set(run.now());
+        shared.unbroken.set((0, run.now()));
+    }
+    if options.steps && shared.steps_to.get().is_none() {
+        shared.steps_to.set(Some(run.handle));
+    }
+    if let Some(index) = options.resume {
+        if is_top {
+            let tree = open_records("saved state", options.version, &launch.records, &mut |_| {});
+            adopt_tree(run, tree.map_err(Stop::user)?);
+            shared.journal.begin_with(options.store, &launch.records);
+        }
+        if index >= run.tree().runs.len() {
+            return Err(Stop::user(crate::history::NO_SUCH_RUN.into()));
+        }
+        run.index.set(index);
+        return Ok(input);
+    }
+
+    let kept = input.clone().unwrap_or_default();
+    let origin = run.parent.as_ref().map(|link| {
+        // A node may start its runs in another order next time, so like is counted among like.
+        let like = format!("{}/{}/{:x}", link.key, options.agent, kept.fingerprint(0));
+        let tree = run.tree();
+        let is_new_here =
+            |key: &String| tree.child(link.run.index(), key).is_none_or(|child| !link.opened.borrow().contains(&child));
+        let key = (1..).map(|count: u32| format!("{like}/{count}")).find(is_new_here).unwrap_or_default();
+        Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
+    });
+    let known = origin.as_ref().and_then(|origin| run.tree().child(origin.run, &origin.key));
+    run.index.set(known.unwrap_or(run.tree().runs.len()));
+    match &run.parent {
+        Some(link) => link.opened.borrow_mut().push(run.index()),
+        None => shared.journal.begin_with(options.store, ""),
+    }
+    if known.is_none() {
+        let run_id = if origin.is_none() { options.run_id.clone() } else { String::new() };
+        let flow = !options.flow.is_null();
+        run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
+    }
+    Ok(input.map(|_| Json::Null))
+}
+
+/// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.
+pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
+    run.shared.origin.set(run.now().wrapping_sub(tree.elapsed));
+    run.shared.tree.replace(tree);
+}
+
+fn read_input(text: &str, is_flow: bool) -> Result<Value, Stop> {
+    let input = Json::parse(text).map_err(|error| Stop::user(format!("The input cannot be used: {error}.")))?;
+    if !is_flow {
+        check_items("input", &input)?;
+    }
+    Ok(input.owned())
+}
+
+/// Refuses anything but a string or a list of history items.
+pub fn check_items(what: &str, input: &Json) -> Result<(), Stop> {
+    let fault = |fault: String| {
+        Err(Stop::user(format!("The {what} must be a string or a list of history items, but {fault}.")))
+    };
+    if !matches!(input, Json::Str(_) | Json::List(_)) {
+        return fault("it is neither".into());
+    }
+    for (index, item) in input.list().iter().enumerate() {
+        let has = |key| item.get(key).as_str().is_some();
+        let is_whole = match ItemKind::of(item) {
+            ItemKind::Invalid => return fault(format!("item {index} has no known `type` or `role`")),
+            ItemKind::System | ItemKind::User | ItemKind::Assistant => {
+                matches!(item.get("content"), Json::Str(_) | Json::List(_))
+            }
+            ItemKind::Call => has("callId") && has("name") && has("arguments"),
+            ItemKind::CallResult => has("callId") && !item.get("output").is_null(),
+            ItemKind::Reasoning | ItemKind::Opaque => true,
+        };
+        if !is_whole {
+            return fault(format!(
+                "item {index} lacks its content, or the callId, name, arguments or output of a call"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn items_of(what: &str, list: &Json) -> Result<Vec<Item>, Stop> {
+    check_items(what, list).map(|()| input_items(list))
+}
+
+/// What the caller gives now replaces what the state holds, limit by limit.
+fn bounds(run: &Run) -> Result<Bounds, String> {
+    let (given, log) = (&run.options.given, run.log());
+    let max_turns = match given.entries().iter().find(|(key, _)| key == "maxTurns") {
+        Some((_, value)) => read_count("maxTurns", value, 0)?,
+        None if log.was_opened => log.bounds.max_turns,
+        None => Some(DEFAULT_MAX_TURNS),
+    };
+    Limits::read(given.get("limits"))?;
+    let mut limits = log.bounds.limits.clone();
+    given.get("limits").entries().iter().for_each(|(key, value)| limits.set(key.to_string(), value.clone()));
+    run.brakes.configure(Limits::read(&limits)?, given)?;
+    Ok(Bounds { max_turns, limits, durable: run.options.store })
+}
+
+pub async fn open(run: &Run, added: Value) -> Result<(), Stop> {
+    if let Some(id) = run.options.refusal {
+        return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
+    }
+    bounds(run).map_err(Stop::user)?;
+    if run.log().is_flow == run.options.flow.is_null() {
+        return Err(Stop::user("A flow's state goes on only in its flow, and an agent's only with its agent.".into()));
+    }
+    if run.parent.is_none() && !run.options.store && run.tree().runs[0].bounds.durable {
+        let message =
+            "This state belongs to a durable run, and going on without its journal could repeat a side effect.";
+        return Err(Stop::user(format!("{message} Pass the same `store` and `runId`.")));
+    }
+    brakes::check_depth(run)?;
+    run.tell(Tell::Opened, &object! { "run": run.index() });
+    // Taking over is one append. If an older caller gets one in first, read again and retry.
+    for tries_left in (0..journal::TAKEOVER_TRIES).rev() {
+        let before = journal::read(run).await?;
+        run.announced.set(run.log().entries.len());
+        run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
+        session::settle_lost_save(run).await?;
+        let is_finished = {
+            let log = run.log();
+            let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
+            matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && added.list().is_empty() && has_all_saved
+        };
+        if is_finished {
+            return journal::flush(run).await;
+        }
+        turns::check_resumable(run).await?;
+        run.record(Change::Open(bounds(run).map_err(Stop::user)?));
+        run.took_up.set(true);
+        for decision in run.options.decisions.iter().filter(|decision| !run.tree().decisions.contains(decision)) {
+            run.record(Change::Decide(decision.clone()));
+        }
+        if !added.list().is_empty() {
+            run.record(Change::Input(input_items(&added)));
+        }
+        let Some(before) = before else { break };
+        match journal::flush(run).await {
+            Err(stop) if stop.kind == StopKind::Conflict && tries_left > 0 => journal::rewind(run, &before)?,
+            Err(stop) => return Err(stop),
+            Ok(()) => break,
+        }
+    }
+    session::recall(run).await
+}

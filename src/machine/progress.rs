@@ -1,0 +1,100 @@
+//! Whether a run is getting anywhere: feeding its turns to the repeat detector.
+
+use super::*;
+use crate::budget::{Diagnosis, Move, Outcome, Repeats, Verdict};
+use crate::history::{CallKind, CallStatus, Tree};
+use crate::json::{self, Json};
+use std::cell::{Cell, RefCell};
+
+#[derive(Default)]
+pub struct LoopWatch {
+    stops: Cell<bool>,
+    is_off: Cell<bool>,
+    /// The detector, and how many turns it has seen.
+    seen: RefCell<(Repeats, usize)>,
+}
+
+impl LoopWatch {
+    pub fn configure(&self, mode: &Json) -> Result<(), String> {
+        if !mode.is_null() && !matches!(mode.as_str(), Some("report" | "stop" | "off")) {
+            return Err(format!(
+                "loopDetection must be \"report\", \"stop\" or \"off\", but it is {}.",
+                json::to_string(mode)
+            ));
+        }
+        self.stops.set(mode.as_str() == Some("stop"));
+        self.is_off.set(mode.as_str() == Some("off"));
+        Ok(())
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.is_off.get()
+    }
+}
+
+fn feed(tree: &Tree, run: usize, (repeats, seen): &mut (Repeats, usize)) {
+    for (turn, response) in tree.runs[run].responses.iter().enumerate().skip(*seen) {
+        for call in &tree.calls[response.calls.clone()] {
+            let Some(result) = &call.result else { continue };
+            let target = response.handed_to.as_deref().filter(|_| call.kind == CallKind::Handoff);
+            let outcome = match (call.status, call.error.as_deref()) {
+                (CallStatus::Ok, _) => Outcome::Ok,
+                (CallStatus::Error, _) => Outcome::Failed,
+                (CallStatus::Unknown, _) => Outcome::Unknown,
+                _ if call.kind == CallKind::Replay => Outcome::Ok,
+                _ if call.broken_arguments.is_some() => Outcome::BadArguments,
+                (_, Some(error)) if error.starts_with(tool_call::INVALID_ARGUMENTS) => Outcome::BadArguments,
+                _ => Outcome::NotRun,
+            };
+            let output = result.get("output");
+            // Pictures differ where their captions do not.
+            let parts = (!output.list().is_empty()).then(|| json::to_string(output));
+            let result = parts.as_deref().or(call.error.as_deref()).unwrap_or(output.text("text"));
+            let (name, agent) = (target.unwrap_or(call.name()), &*response.agent);
+            repeats.push(&Move {
+                name,
+                agent,
+                handoff: target.is_some(),
+                call: call.fingerprint,
+                outcome,
+                result,
+                turn: turn as u64,
+            });
+        }
+        *seen = turn + 1;
+    }
+}
+
+/// After a turn: tells the model that it is repeating itself, or stops it. A run above may ask for this too.
+pub fn check_for_loop(run: &Run) -> Result<(), Stop> {
+    let watch = &run.brakes.loops;
+    let had_calls = run.log().responses.last().is_some_and(|response| !response.calls.is_empty());
+    let Some(scope) = run.scopes().find(|scope| scope.brakes.loops.stops.get() || scope.brakes.loops.is_off()) else {
+        return Ok(());
+    };
+    if !had_calls || scope.brakes.loops.is_off() {
+        return Ok(());
+    }
+    let seen = &mut *watch.seen.borrow_mut();
+    feed(&run.tree(), run.index(), seen);
+    match seen.0.verdict() {
+        Verdict::Fine => {}
+        Verdict::Warn(note) => run.brakes.add_note(&note),
+        Verdict::Stop(message) => return Err(Stop::new(StopKind::Loop, message).within(scope.index())),
+    }
+    Ok(())
+}
+
+/// The run's own diagnosis, unless that finds nothing wrong and one of the runs under it does.
+pub fn diagnose(tree: &Tree, run: usize) -> Diagnosis {
+    let mut seen = Default::default();
+    feed(tree, run, &mut seen);
+    let own = seen.0.diagnosis();
+    let is_sound = |diagnosis: &Diagnosis| matches!(diagnosis.cause, "progress" | "no_calls");
+    let stopped_short = |child: &&usize| tree.runs[**child].halt.as_ref().is_none_or(|halt| halt.reason != "completed");
+    let mut below = tree.runs[run].children.iter().rev().filter(stopped_short).map(|child| diagnose(tree, *child));
+    match is_sound(&own) {
+        true => below.find(|below| !is_sound(below) || own.cause == "no_calls").unwrap_or(own),
+        false => own,
+    }
+}

@@ -1,0 +1,260 @@
+//! A live run: what it shares with its tree, and the few verbs that the loop is written in.
+
+use super::agent::Agent;
+use super::brakes::Brakes;
+use super::journal::Journal;
+use super::model_call::Conversation;
+use super::options::Options;
+use super::port::{Bell, Port};
+use super::{Answer, Ask, Handle, Output, Question, Stop, StopKind, Tell, view};
+use crate::Millis;
+use crate::history::{Change, Record, RunLog, Step, Tree};
+use crate::json::{self, Json, Value};
+use crate::object;
+use futures_util::future::{Either, select};
+use std::cell::{Cell, Ref, RefCell};
+use std::pin::pin;
+use std::rc::{Rc, Weak};
+
+/// A callback of the caller's that takes longer than this has hung.
+pub const CALLBACK_TIMEOUT: Millis = 600_000;
+
+#[derive(Default)]
+pub struct Shared {
+    pub port: Port,
+    pub tree: RefCell<Tree>,
+    pub journal: Journal,
+    /// The clock's time at which the tree's own running time was zero.
+    pub origin: Cell<Millis>,
+    pub last_activity: Cell<Millis>,
+    /// Steps since the host's event loop last had a turn, and when that was.
+    pub unbroken: Cell<(u32, Millis)>,
+    /// Tool calls and flow nodes in flight that have no run under them yet but may start one.
+    pub may_start_runs: Cell<u64>,
+    /// The most that a provider has counted beyond our estimate of a fresh prompt.
+    pub hidden_tokens: Cell<u64>,
+    /// Rings when a model call gives back what it had reserved.
+    pub released: Bell,
+    pub steps_to: Cell<Option<Handle>>,
+    pub live: RefCell<Vec<Weak<Run>>>,
+}
+
+impl Shared {
+    pub fn elapsed(&self) -> Millis {
+        self.port.now().wrapping_sub(self.origin.get())
+    }
+
+    /// The one way to change the tree: the host and the journal get each record as it is applied.
+    pub fn record(&self, run: usize, change: Change) {
+        let record = Record { run, at: self.elapsed(), change };
+        let mut text = Vec::new();
+        record.write(&mut text);
+        let mut tree = self.tree.borrow_mut();
+        let step = match &record.change {
+            Change::Open(_) | Change::Stop(_) => Some(Step::Run(run)),
+            Change::Turn(_) => Some(Step::Model { run, turn: tree.runs[run].responses.len() }),
+            Change::Reply(_) => Some(Step::Model { run, turn: tree.runs[run].responses.len() - 1 }),
+            Change::Begin(begin) => Some(Step::Tool(begin.call)),
+            Change::End(end) => Some(Step::Tool(end.call)),
+            _ => None,
+        };
+        let applied = tree.apply(record);
+        debug_assert_eq!(applied, Ok(()));
+        let text = String::from_utf8(text).unwrap_or_default();
+        self.journal.note(&text);
+        self.port.send(Output::Records(text));
+        self.last_activity.set(self.last_activity.get().max(self.port.now()));
+        if let Some((handle, step)) = self.steps_to.get().zip(step) {
+            for step in view::steps_changed_by(&tree, step) {
+                self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
+            }
+        }
+    }
+
+    pub fn live_run(&self, handle: Handle) -> Option<Rc<Run>> {
+        self.live.borrow().iter().filter_map(Weak::upgrade).find(|run| run.handle == handle)
+    }
+
+    pub fn halt(&self, handle: Handle, stop: Stop) {
+        if let Some(run) = self.live_run(handle) {
+            run.halt(stop);
+        }
+    }
+}
+
+pub struct Run {
+    pub(super) shared: Rc<Shared>,
+    pub(super) handle: Handle,
+    /// Its place in the tree.
+    pub(super) index: Cell<usize>,
+    pub options: Options,
+    pub(super) parent: Option<Rc<Link>>,
+    /// This caller has recorded `open`, and so owes a `stop`.
+    pub(super) took_up: Cell<bool>,
+    pub(super) halted: RefCell<Option<Stop>>,
+    pub(super) bell: Bell,
+    pub(super) children: Cell<usize>,
+    pub(super) wants_events: Cell<bool>,
+    pub(super) agent: RefCell<Option<Rc<Agent>>>,
+    pub(super) conversation: RefCell<Conversation>,
+    pub(super) brakes: Brakes,
+    /// How many entries the stream has been told of.
+    pub(super) announced: Cell<usize>,
+    /// Calls recorded as begun whose record is still on its way to the store.
+    pub(super) unsent: RefCell<Vec<usize>>,
+}
+
+/// Ties the runs that a tool call or a flow's node starts to the run that made it.
+pub struct Link {
+    pub(super) run: Rc<Run>,
+    pub(super) call: Option<usize>,
+    pub(super) key: String,
+    pub(super) surfaces: bool,
+    pub(super) question: Cell<u32>,
+    pub(super) children: RefCell<Vec<Weak<Run>>>,
+    /// Their places in the tree.
+    pub(super) opened: RefCell<Vec<usize>>,
+    /// The latest run under it to have stopped short, and why.
+    pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
+}
+
+impl Link {
+    /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
+    pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
+        run.shared.may_start_runs.update(|count| count + u64::from(surfaces));
+        let (question, children, opened, last_stop) = Default::default();
+        Rc::new(Self { run: run.clone(), call, key, surfaces, question, children, opened, last_stop })
+    }
+
+    pub(super) fn adopt(&self, child: &Rc<Run>) {
+        self.stop_contending();
+        self.run.children.update(|count| count + 1);
+        self.children.borrow_mut().push(Rc::downgrade(child));
+    }
+
+    fn stop_contending(&self) {
+        let counted = self.surfaces && self.children.borrow().is_empty();
+        self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
+    }
+
+    pub(super) fn close(&self) {
+        self.stop_contending();
+        for child in self.children.borrow().iter().filter_map(Weak::upgrade) {
+            child.halt(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
+        }
+    }
+}
+
+/// The result of whichever ends first; the other is dropped. `first` wins a tie.
+pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
+    match select(pin!(first), pin!(second)).await {
+        Either::Left((value, _)) | Either::Right((value, _)) => value,
+    }
+}
+
+impl Run {
+    pub fn index(&self) -> usize {
+        self.index.get()
+    }
+
+    pub fn tree(&self) -> Ref<'_, Tree> {
+        self.shared.tree.borrow()
+    }
+
+    pub fn log(&self) -> Ref<'_, RunLog> {
+        Ref::map(self.tree(), |tree| &tree.runs[self.index()])
+    }
+
+    pub fn now(&self) -> Millis {
+        self.shared.port.now()
+    }
+
+    pub fn record(&self, change: Change) {
+        self.shared.record(self.index(), change);
+    }
+
+    /// This run and the live runs above it, each of which may have limits.
+    pub(super) fn scopes(&self) -> impl Iterator<Item = &Run> {
+        std::iter::successors(Some(self), |run| run.parent.as_ref().map(|link| &*link.run))
+    }
+
+    pub(super) fn halt(&self, stop: Stop) {
+        self.halted.borrow_mut().get_or_insert(stop);
+        self.bell.ring();
+    }
+
+    pub(super) async fn halting(&self) -> Stop {
+        self.bell.until(&|| self.halted.borrow().is_some()).await;
+        self.halted.borrow().clone().unwrap_or_else(Stop::interrupted)
+    }
+
+    pub async fn sleep(&self, span: Millis) {
+        self.shared.port.sleep_until(self.now().saturating_add(span)).await;
+    }
+
+    pub fn tell(&self, kind: Tell, data: &Json) {
+        self.shared.port.send(Output::Tell(self.handle, kind, json::to_string(data)));
+    }
+
+    /// Sends a stream event, which is built only if the run is streamed.
+    pub fn emit<'a>(&self, event: impl FnOnce() -> Json<'a>) {
+        if self.options.stream {
+            self.tell(Tell::Event, &event());
+        }
+    }
+
+    pub fn question(&self, kind: Ask, data: &Json, timeout: Option<Millis>) -> Question<'_> {
+        let question = self.shared.port.ask(self.handle, kind, json::to_string(data), Vec::new());
+        question.set_deadline(timeout.map(|timeout| self.now().saturating_add(timeout)));
+        question
+    }
+
+    /// Has the host call back into the caller's code. A throw or a hang is a stop.
+    pub fn ask<'a>(&'a self, kind: Ask, data: &Json) -> impl Future<Output = Result<Value, Stop>> + use<'a> {
+        let question = self.question(kind, data, Some(CALLBACK_TIMEOUT));
+        async move { question.answer().await.into_value(kind) }
+    }
+
+    /// Runs lifecycle listeners, if there are any. One that throws fails the run.
+    pub(super) async fn hook(&self, agent: &Agent, name: &'static str, data: Value) -> Result<(), Stop> {
+        if agent.hooks {
+            self.ask(Ask::Hook, &object! { "name": name, "data": data }).await?;
+        }
+        Ok(())
+    }
+
+    /// Tells the stream of the entries that are new since it was last told.
+    pub(super) fn announce(&self) {
+        let log = self.log();
+        for entry in log.entries.iter().skip(self.announced.replace(log.entries.len())) {
+            self.emit(|| view::item_event(&self.tree(), entry));
+        }
+    }
+
+    /// Tells the stream of what a stop has added, from `from` on.
+    pub(super) fn announce_closing(&self, from: usize) {
+        self.log().closing.iter().skip(from).for_each(|entry| self.emit(|| view::item_event(&self.tree(), entry)));
+    }
+}
+
+impl Answer {
+    pub fn into_value(self, kind: Ask) -> Result<Value, Stop> {
+        match self {
+            Answer::Json(text) => match Json::parse(&text) {
+                Ok(json) => Ok(json.owned()),
+                Err(error) => Err(Stop::user(format!(
+                    "The {} callback gave a value that cannot be kept: {error}.",
+                    json::to_string(&kind)
+                ))),
+            },
+            Answer::Text { text, .. } => Ok(text.into()),
+            Answer::Thrown(thrown) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
+            Answer::Nested(stop) => Err(stop),
+            Answer::Bytes(_) | Answer::TimedOut => {
+                let message =
+                    format!("The {} callback did not settle within {CALLBACK_TIMEOUT}ms.", json::to_string(&kind));
+                Err(Stop::new(StopKind::CallbackTimeout, message))
+            }
+        }
+    }
+}

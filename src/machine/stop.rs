@@ -1,0 +1,132 @@
+//! Every way in which a run can end short of its answer.
+
+use super::Thrown;
+use crate::budget::limits::Limit;
+use crate::json::{self, Json, Value};
+use crate::object;
+use serde::Serialize;
+use std::ops::Deref;
+use std::rc::Rc;
+
+/// The host turns each into an error class. Those that a handler can take are named as its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StopKind {
+    /// Waiting for an approval, which is no error.
+    Interrupted,
+    Aborted,
+    MaxTurns,
+    Limit,
+    Loop,
+    ModelRefusal,
+    InvalidFinalOutput,
+    OutputTruncated,
+    ContextOverflow,
+    Provider,
+    ModelTimeout,
+    ModelBehavior,
+    ToolCall,
+    ToolTimeout,
+    ToolGuardrail,
+    InputGuardrail,
+    OutputGuardrail,
+    GuardrailFailed,
+    CallbackTimeout,
+    RecursionLimit,
+    User,
+    Store,
+    Conflict,
+    /// The caller's own code threw, and its error is passed on as it is.
+    Thrown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stop(Rc<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub kind: StopKind,
+    pub message: String,
+    /// The host's id for what was thrown.
+    pub cause: Option<u32>,
+    /// Members for the error object.
+    pub data: Value,
+    /// The run whose budget or journal this is about. Every run below it stops too.
+    pub scope: Option<usize>,
+}
+
+impl Stop {
+    pub fn new(kind: StopKind, message: String) -> Self {
+        Self(Rc::new(Details { kind, message, cause: None, data: Json::Null, scope: None }))
+    }
+
+    /// A mistake of the caller's. It is never passed off to a parent's model as a tool error.
+    pub fn user(message: String) -> Self {
+        Self::new(StopKind::User, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(StopKind::Interrupted, String::new())
+    }
+
+    pub fn thrown(kind: StopKind, prefix: &str, thrown: Thrown) -> Self {
+        let mut stop = Self::new(kind, format!("{prefix}{}", thrown.message));
+        Rc::make_mut(&mut stop.0).cause = Some(thrown.id);
+        stop
+    }
+
+    pub fn limit(limit: Limit, max: u64, scope: usize) -> Self {
+        let message = format!("Limit {} ({}) exceeded", limit.key(), json::to_string(&limit.shown(max)));
+        Self::new(StopKind::Limit, message).with(object! { "limit": limit.key() }).within(scope)
+    }
+
+    pub fn with(mut self, data: Value) -> Self {
+        Rc::make_mut(&mut self.0).data = data;
+        self
+    }
+
+    pub fn within(mut self, scope: usize) -> Self {
+        Rc::make_mut(&mut self.0).scope = Some(scope);
+        self
+    }
+
+    /// Gives an error that the caller's code threw a kind of ours.
+    pub fn blame(mut self, kind: StopKind, prefix: &str) -> Self {
+        if self.kind == StopKind::Thrown {
+            let details = Rc::make_mut(&mut self.0);
+            details.kind = kind;
+            details.message.insert_str(0, prefix);
+        }
+        self
+    }
+
+    /// It belongs to a run above `run`, so `run` may not handle it or wrap it up.
+    pub fn is_above(&self, run: usize) -> bool {
+        self.scope.is_some_and(|scope| scope != run)
+    }
+
+    pub fn reason(&self) -> &'static str {
+        match self.kind {
+            StopKind::Interrupted => "interrupted",
+            StopKind::Aborted => "aborted",
+            StopKind::MaxTurns => "max_turns",
+            StopKind::Limit => "limit",
+            StopKind::Loop => "loop",
+            StopKind::RecursionLimit => "recursion_limit",
+            _ => "error",
+        }
+    }
+
+    pub fn to_json(&self) -> Json<'_> {
+        let kind = json::to_string(&self.kind).replace('"', "");
+        object! { "kind": kind, "message": &*self.message, "cause": self.cause.map(u64::from), "data": self.data.borrowed() }
+    }
+}
+
+impl Deref for Stop {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}

@@ -1,0 +1,376 @@
+//! One tool call: check its arguments, get approval, make sure that it is no repeat, run it, record it.
+
+use super::agent::{Agent, Tool};
+use super::*;
+use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, text_output};
+use crate::json::{Json, JsonError, Value};
+use crate::object;
+use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
+
+const FAILED: &str = "An error occurred while running the tool. Please try again.";
+const NOT_JSON: &str = "An error occurred while parsing tool arguments. Please try again with valid JSON.";
+pub const INVALID_ARGUMENTS: &str = "Invalid arguments for tool";
+const FATAL: &str = "Failed to run function tools: ";
+
+/// An error's message is kept for the report up to this size.
+const MAX_ERROR_BYTES: usize = 2_000;
+
+struct Job<'a> {
+    run: &'a Rc<Run>,
+    agent: &'a Agent,
+    call: usize,
+    item: Item,
+    tool: &'a Tool,
+    tool_index: usize,
+}
+
+/// Ends with the call answered, or with a stop that leaves it open.
+pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usize>) -> Result<(), Stop> {
+    let item = run.tree().calls[call].item.clone();
+    let settled = match tool {
+        Some(tool_index) => Job { run, agent, call, item, tool: &agent.tools[tool_index], tool_index }.settle().await,
+        None => {
+            let text = format!("Tool '{}' not found.", item.text("name"));
+            let worded = format_error(run, "tool_not_found", &item, &text).await?;
+            end_in_text(run, call, NotRun, worded, Some(text));
+            Ok(())
+        }
+    };
+    settled.map_err(|stop| stop.blame(StopKind::ToolCall, FATAL))?;
+    journal::flush(run).await
+}
+
+/// Records that a call is about to run, and waits until the store has that.
+pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
+    let (call, is_first_try) = (begin.call, run.tree().calls[begin.call].status == NotRun);
+    run.record(Change::Begin(begin));
+    run.unsent.borrow_mut().extend(is_first_try.then_some(call));
+    journal::flush(run).await?;
+    run.unsent.borrow_mut().retain(|other| *other != call);
+    Ok(())
+}
+
+/// A call that was stopped while its `begin` was being stored has surely not run.
+pub fn take_back_unsent(run: &Run) {
+    for call in run.unsent.take() {
+        run.record(Change::Resolve(End { call, status: NotRun, output: Json::Null, error: None }));
+    }
+}
+
+pub fn end_in_text(run: &Run, call: usize, status: CallStatus, text: String, error: Option<String>) {
+    run.record(Change::End(End { call, status, output: text_output(text), error: error.map(shorten) }));
+}
+
+fn shorten(mut error: String) -> String {
+    cut(&mut error, MAX_ERROR_BYTES);
+    error
+}
+
+fn cut(text: &mut String, max_bytes: usize) -> bool {
+    let end = (0..=max_bytes).rev().find(|end| text.is_char_boundary(*end)).filter(|_| text.len() > max_bytes);
+    end.inspect(|end| text.truncate(*end)).is_some()
+}
+
+/// Cuts a result's text to `room` bytes, visibly.
+fn capped(mut text: String, length: u64, room: usize) -> String {
+    if cut(&mut text, room) {
+        text.shrink_to_fit();
+        text += &format!("\n[The result was truncated to its first {room} bytes. It had {length} characters.]");
+    }
+    text
+}
+
+async fn format_error(run: &Run, kind: &'static str, item: &Item, default: &str) -> Result<String, Stop> {
+    let mut worded = Json::Null;
+    if run.options.formats_errors {
+        worded =
+            run.ask(Ask::FormatError, &object! { "kind": kind, "item": item.borrowed(), "message": default }).await?;
+    }
+    Ok(worded.as_str().unwrap_or(default).into())
+}
+
+impl Job<'_> {
+    async fn settle(&self) -> Result<(), Stop> {
+        let run = self.run;
+        let (kind, status) = (run.tree().calls[self.call].kind, run.tree().calls[self.call].status);
+        if kind == CallKind::Replay {
+            return self.replay();
+        }
+        if matches!(status, Succeeded | Error) {
+            let text = run.tree().calls[self.call].unfinished_text();
+            return self.end(status, text, None);
+        }
+        if !self.has_valid_arguments().await? {
+            return Ok(());
+        }
+        let is_new = status == NotRun;
+        if is_new && !self.is_approved().await? {
+            return Ok(());
+        }
+        let Some(key) = self.key_unless_repeat().await? else { return Ok(()) };
+        if is_new {
+            if let Some(rejection) = self.guard(None).await? {
+                return self.end(NotRun, rejection, None);
+            }
+            brakes::check_tool_call(run, self.call)?;
+            run.hook(self.agent, "agent_tool_start", self.call.into()).await?;
+            // Siblings may have begun while the listeners ran.
+            brakes::check_tool_call(run, self.call)?;
+        }
+        begin(run, Begin { call: self.call, key }).await?;
+        brakes::warn(run);
+        self.execute().await?;
+        let text = run.tree().calls[self.call].result.as_ref().filter(|_| self.agent.hooks).map(Item::plain_text);
+        run.hook(self.agent, "agent_tool_end", object! { "call": self.call, "text": text }).await
+    }
+
+    fn end(&self, status: CallStatus, text: String, error: Option<String>) -> Result<(), Stop> {
+        let length = text.len() as u64;
+        end_in_text(self.run, self.call, status, capped(text, length, self.tool.max_result_bytes()), error);
+        Ok(())
+    }
+
+    fn resolve(&self, call: usize, status: CallStatus, error: Option<String>) {
+        self.run.record(Change::Resolve(End { call, status, output: Json::Null, error: error.map(shorten) }));
+    }
+
+    fn name(&self) -> &str {
+        self.item.text("name")
+    }
+
+    fn ask<'a>(&'a self, kind: Ask, detail: Json) -> impl Future<Output = Result<Value, Stop>> + use<'a> {
+        self.run.ask(kind, &object! { "call": self.call, "detail": detail })
+    }
+
+    /// The server sent a call again under its old id, so it gets its old result.
+    fn replay(&self) -> Result<(), Stop> {
+        let output = {
+            let tree = self.run.tree();
+            let first = tree.call_with_id(self.run.index(), model_call::first_id(self.item.call_id()));
+            first.and_then(|call| call.result.as_ref()).map(|result| result.get("output").clone())
+        };
+        let output = output.unwrap_or_else(|| text_output("This call was already made.".into()));
+        self.run.record(Change::End(End { call: self.call, status: NotRun, output, error: None }));
+        Ok(())
+    }
+
+    async fn has_valid_arguments(&self) -> Result<bool, Stop> {
+        let broken = self.run.tree().calls[self.call].broken_arguments.clone();
+        if let Some(fault) = broken {
+            let text = if fault == JsonError::TooDeep { format!("{NOT_JSON} {fault}.") } else { NOT_JSON.into() };
+            return self.end(NotRun, text, Some(format!("its arguments are not valid JSON: {fault}"))).map(|()| false);
+        }
+        let data = object! { "call": self.call, "tool": self.tool_index, "item": self.item.borrowed() };
+        let fault = self.run.ask(Ask::ParseArguments, &data);
+        let fault = fault.await?;
+        let Some(id) = fault.get("cause").as_u64() else { return Ok(true) };
+        let message = format!("{INVALID_ARGUMENTS} '{}': {}", self.name(), fault.text("reason"));
+        let status = self.run.tree().calls[self.call].status;
+        self.fail(status, message.clone(), Thrown { id: id as u32, message }).await.map(|()| false)
+    }
+
+    async fn is_approved(&self) -> Result<bool, Stop> {
+        let run = self.run;
+        let decision = || run.tree().decision_on(self.call, &self.agent.name).cloned();
+        let was_waiting = run.tree().calls[self.call].waiting;
+        let needs_approval = match self.tool.needs_approval {
+            _ if was_waiting || decision().is_some() && self.tool.needs_approval != Some(false) => true,
+            Some(always) => always,
+            None => self.ask(Ask::NeedsApproval, Json::Null).await? == Json::Bool(true),
+        };
+        match decision() {
+            _ if !needs_approval => Ok(true),
+            Some(decision) if decision.approved => Ok(true),
+            Some(decision) => {
+                let text = match decision.message {
+                    Some(message) => message,
+                    None => {
+                        format_error(run, "approval_rejected", &self.item, "Tool execution was not approved.").await?
+                    }
+                };
+                self.end(NotRun, text, None).map(|()| false)
+            }
+            None if was_waiting => Err(Stop::interrupted()),
+            None => {
+                if run.options.guards_before_approval
+                    && let Some(rejection) = self.guard(None).await?
+                {
+                    return self.end(NotRun, rejection, None).map(|()| false);
+                }
+                run.record(Change::Wait(self.call));
+                Err(Stop::interrupted())
+            }
+        }
+    }
+
+    /// The call whose idempotency key this one runs under, or `None` if it was answered without running.
+    async fn key_unless_repeat(&self) -> Result<Option<usize>, Stop> {
+        let Some(twin) = self.run.tree().unknown_twin(self.call) else {
+            return Ok(Some(self.run.tree().calls[self.call].key));
+        };
+        let (key, is_itself) = (self.run.tree().calls[twin].key, twin == self.call);
+        if self.tool.idempotent {
+            return Ok(Some(key));
+        }
+        if self.tool.reconciles {
+            let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };
+            match self.run.question(Ask::Reconcile, &data, self.tool.timeout()).answer().await {
+                Answer::Json(verdict) if verdict == "false" => {
+                    self.resolve(twin, NotRun, None);
+                    return Ok(Some(key));
+                }
+                Answer::Json(verdict) if verdict == "null" => {}
+                found @ (Answer::Json(_) | Answer::Text { .. }) => {
+                    self.resolve(twin, Succeeded, None);
+                    return self.deliver(if is_itself { Succeeded } else { NotRun }, found).await.map(|()| None);
+                }
+                // A look-up that fails settles nothing.
+                _ => {}
+            }
+        }
+        let name = self.name();
+        let ended = match is_itself {
+            true => self.end(
+                Unknown,
+                format!("Tool '{name}' was interrupted and may have acted. {}", self.advice()),
+                Some("it was interrupted".into()),
+            ),
+            false => self.end(
+                NotRun,
+                format!(
+                    "Tool '{name}' was not run again: the same call was made before and may have acted. {}",
+                    self.advice()
+                ),
+                Some("it repeats a call whose outcome is unknown".into()),
+            ),
+        };
+        ended.map(|()| None)
+    }
+
+    fn advice(&self) -> &'static str {
+        match self.tool.idempotent || self.tool.reconciles {
+            true => "Its outcome is unknown.",
+            false => {
+                "Its outcome is unknown, so the same call will not be run again. Check another way, or tell the user."
+            }
+        }
+    }
+
+    /// Runs the input guardrails, or with a result's status the output ones. Gives the message of one that rejects.
+    async fn guard(&self, after: Option<CallStatus>) -> Result<Option<String>, Stop> {
+        let (side, count) = match after {
+            None => ("input", self.tool.input_guardrails),
+            Some(_) => ("output", self.tool.output_guardrails),
+        };
+        for index in 0..count {
+            let verdict = self.ask(Ask::ToolGuardrail, object! { "side": side, "index": index }).await?;
+            match verdict.text("type") {
+                "allow" => {}
+                "rejectContent" => return Ok(Some(verdict.text("message").into())),
+                _ => {
+                    let message = format!("Tool {side} guardrail triggered: {}", verdict.text("name"));
+                    return Err(Stop::new(StopKind::ToolGuardrail, message).with(verdict));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    async fn execute(&self) -> Result<(), Stop> {
+        let (run, timeout) = (self.run, self.tool.timeout());
+        let link = Link::new(run, Some(self.call), format!("{}", self.call), self.tool.is_agent);
+        let key = run.tree().idempotency_key(self.call);
+        let data =
+            object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
+        let question = run.question(Ask::Execute, &data, timeout);
+        question.allow_children(&link);
+        match question.answer().await {
+            Answer::Nested(stop) => {
+                if stop.kind == StopKind::Interrupted {
+                    run.record(Change::Wait(self.call));
+                }
+                Err(stop)
+            }
+            Answer::Thrown(thrown) => {
+                let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
+                let text = stopped.map(|(child, stop)| report::tell_parent(&run.tree(), child, &stop));
+                self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
+            }
+            Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
+            result => self.deliver(Succeeded, result).await,
+        }
+    }
+
+    async fn deliver(&self, status: CallStatus, result: Answer) -> Result<(), Stop> {
+        let mut room = self.tool.max_result_bytes();
+        let output = match result {
+            Answer::Text { text, length } => text_output(capped(text, length, room)),
+            parts => match parts.into_value(Ask::Execute) {
+                Ok(Json::List(mut parts)) => {
+                    for part in parts.iter_mut().filter(|part| part.get("text").as_str().is_some()) {
+                        let text = part.text("text").to_owned();
+                        let (length, left) = (text.len(), room);
+                        room = room.saturating_sub(length);
+                        part.set("text", capped(text, length as u64, left));
+                    }
+                    Json::List(parts)
+                }
+                _ => text_output("The tool ran, but its result could not be read.".into()),
+            },
+        };
+        if self.tool.output_guardrails > 0 {
+            // The effect has happened, whatever becomes of the guardrails.
+            self.resolve(self.call, status, None);
+            match self.guard(Some(status)).await {
+                Ok(None) => {}
+                Ok(Some(rejection)) => return self.end(status, rejection, None),
+                Err(stop) => {
+                    return self
+                        .end(status, "The tool ran, but a guardrail withheld its result.".into(), None)
+                        .and(Err(stop));
+                }
+            }
+        }
+        self.run.record(Change::End(End { call: self.call, status, output, error: None }));
+        Ok(())
+    }
+
+    async fn fail(&self, status: CallStatus, default: String, thrown: Thrown) -> Result<(), Stop> {
+        let error = Some(thrown.message.clone());
+        let worded = match self.tool.words_errors {
+            None => return self.end(status, default, error),
+            Some(false) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
+            Some(true) => {
+                self.resolve(self.call, status, error.clone());
+                self.ask(Ask::ToolErrorText, u64::from(thrown.id).into()).await
+            }
+        };
+        self.end_as_worded(status, default, error, worded)
+    }
+
+    async fn time_out(&self, timeout: Millis) -> Result<(), Stop> {
+        let message = format!("Tool '{}' timed out after {timeout}ms.", self.name());
+        let default = format!("{message} It may have acted. {}", self.advice());
+        let worded = if self.tool.raises_timeout {
+            let data = object! { "toolName": self.name().to_owned(), "timeoutMs": timeout };
+            Err(Stop::new(StopKind::ToolTimeout, message.clone()).with(data))
+        } else if self.tool.words_timeout {
+            self.ask(Ask::ToolTimeoutText, timeout.into()).await
+        } else {
+            Ok(Json::Null)
+        };
+        self.end_as_worded(Unknown, default, Some(message), worded)
+    }
+
+    /// The call gets its answer even when wording it fails the run.
+    fn end_as_worded(
+        &self,
+        status: CallStatus,
+        default: String,
+        error: Option<String>,
+        worded: Result<Value, Stop>,
+    ) -> Result<(), Stop> {
+        let text = worded.as_ref().ok().and_then(Json::as_str).map_or(default, String::from);
+        self.end(status, text, error).and(worded.map(drop))
+    }
+}

@@ -1,0 +1,181 @@
+//! The agent loop.
+
+use super::agent::Agent;
+use super::model_call::Purpose;
+use super::*;
+use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish};
+use crate::json::{Json, Value};
+use crate::object;
+
+pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
+    Box::pin(async move {
+        if let Phase::Done(output) = { run.log().phase.clone() } {
+            // The host holds no value for an answer from an earlier life.
+            let agent = agent::current(run).await?;
+            parse_output(run, &agent, &output).await?;
+        }
+        loop {
+            let phase = run.log().phase.clone();
+            match phase {
+                Phase::Ready => take_turn(run).await?,
+                Phase::Replied => act_on_reply(run).await?,
+                Phase::Done(output) => return Ok(Ending::new("completed", output)),
+            }
+        }
+    })
+}
+
+/// Refuses, before anything is recorded, to go on with an agent that lacks a tool which an open call needs.
+pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
+    let batch = run.log().batch.clone();
+    if batch.is_empty() {
+        return Ok(());
+    }
+    let agent = agent::refresh(run).await?;
+    let tree = run.tree();
+    let mut open = tree.calls[batch].iter().filter(|call| call.result.is_none());
+    match open.find(|call| {
+        !matches!(call.kind, CallKind::Missing | CallKind::Replay) && agent.tool_named(call.name()).is_none()
+    }) {
+        None => Ok(()),
+        Some(call) => Err(Stop::user(format!(
+            "Cannot resume: the saved run is waiting on tool \"{}\", which agent \"{}\" lacks. Add it back, or start a new run.",
+            call.name(),
+            agent.name
+        ))),
+    }
+}
+
+async fn take_turn(run: &Run) -> Result<(), Stop> {
+    run.breathe().await;
+    brakes::check_turn(run, Purpose::Work)?;
+    let agent = agent::refresh(run).await?;
+    guardrails::check_input(run, &agent, Some(false)).await?;
+    start_agent(run, &agent).await?;
+    let guarded = guardrails::check_input(run, &agent, Some(true));
+    let (passed, replied) = futures_util::future::join(guarded, model_call::call(run, &agent, Purpose::Work)).await;
+    passed?;
+    match replied? {
+        Some(no_answer) => {
+            run.announce_closing(0);
+            Err(no_answer)
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn start_agent(run: &Run, agent: &Agent) -> Result<(), Stop> {
+    if run.log().agent_started { Ok(()) } else { run.hook(agent, "agent_start", Json::Null).await }
+}
+
+async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
+    let agent = agent::current(run).await?;
+    guardrails::check_input(run, &agent, None).await?;
+    run.announce();
+    let has_calls = !run.log().batch.is_empty();
+    let output = if has_calls {
+        batch::run_tools(run, &agent).await?;
+        if handoff::hand_off(run, &agent).await? {
+            return progress::check_for_loop(run);
+        }
+        output_of_tools(run, &agent).await?
+    } else {
+        output_of_reply(run, &agent)
+    };
+    let Some(output) = output.filter(|_| !run.log().has_held_input()) else {
+        run.record(Change::Gather(true));
+        return progress::check_for_loop(run);
+    };
+    if let Err(stop) = accept_output(run, &agent, &output).await {
+        withdraw(run, &stop, has_calls).await?;
+        return Err(stop);
+    }
+    run.record(Change::Gather(true));
+    run.record(Change::Final(output));
+    Ok(())
+}
+
+/// The last message that is not a remark on the way.
+pub(super) fn answer_in(items: &[Item]) -> Option<String> {
+    let is_answer = |item: &&Item| item.kind() == ItemKind::Assistant && item.text("phase") != "commentary";
+    items.iter().rfind(is_answer).map(Item::plain_text)
+}
+
+fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
+    let log = run.log();
+    let response = log.responses.last().filter(|response| response.finish == Some(ReplyFinish::Complete))?;
+    let takes_empty =
+        agent.offer.output.is_none() || run.options.handlers.iter().any(|key| key == "invalidFinalOutput");
+    answer_in(&response.items).filter(|text| takes_empty || !text.is_empty())
+}
+
+/// The agent's `toolUseBehavior`.
+async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
+    if agent.tool_use.is_null() || run.log().last_finish() == Some(ReplyFinish::Truncated) {
+        return Ok(None);
+    }
+    let asked = {
+        let (tree, log) = (run.tree(), run.log());
+        let is_tools = |call: usize| log.batch.contains(&call) && agent.tool_named(tree.calls[call].name()).is_some();
+        let mut results = log
+            .entries
+            .iter()
+            .skip(log.turn_start)
+            .filter(|entry| entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(is_tools));
+        if agent.tool_use.as_str() != Some("custom") {
+            let is_listed = |name: &str| agent.tool_use.list().iter().any(|listed| listed.as_str() == Some(name));
+            let chosen = results.find(|entry| agent.tool_use.as_str().is_some() || is_listed(entry.item.text("name")));
+            return Ok(chosen.map(|entry| entry.item.plain_text()));
+        }
+        run.ask(Ask::ToolUse, &Json::List(results.map(|entry| view::entry_json(&tree, entry)).collect()))
+    };
+    Ok(asked.await?.as_str().map(String::from))
+}
+
+/// Has the host turn the text into the agent's output type, and keep the value.
+async fn parse_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop> {
+    if agent.offer.output.is_none() {
+        return Ok(());
+    }
+    let Some(reason) = run.ask(Ask::ParseOutput, &output.into()).await?.as_str().map(String::from) else {
+        return Ok(());
+    };
+    let message = "Invalid output type: final assistant output did not match the expected schema.";
+    Err(Stop::new(StopKind::InvalidFinalOutput, message.into()).with(object! { "detail": reason }))
+}
+
+/// Every output passes here, whether the model, a tool, a wrap-up or a handler gave it.
+pub(super) async fn accept_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop> {
+    parse_output(run, agent, output).await?;
+    guardrails::check_output(run, agent, output).await?;
+    run.hook(agent, "agent_end", Value::from(output.to_owned())).await
+}
+
+pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &str) -> Result<(), Stop> {
+    let agent = agent::current(run).await?;
+    accept_output(run, &agent, output).await.map_err(|stop| {
+        if stop.kind != StopKind::InvalidFinalOutput {
+            return stop;
+        }
+        let hides_detail = handled.kind == StopKind::InvalidFinalOutput;
+        let detail = if hides_detail { "it does not match the agent's outputType." } else { stop.data.text("detail") };
+        Stop::user(format!("Invalid run error handler finalOutput: {detail}"))
+    })
+}
+
+/// Takes back an answer that was turned down, so that going on asks the model again.
+async fn withdraw(run: &Run, stop: &Stop, came_from_tools: bool) -> Result<(), Stop> {
+    let replacement = match stop.kind {
+        StopKind::OutputGuardrail if came_from_tools => {
+            let default = "Output withheld by an output guardrail.";
+            let worded =
+                run.ask(Ask::BlockedText, &object! { "name": stop.data.text("name"), "text": default }).await?;
+            Some(worded.as_str().unwrap_or(default).into())
+        }
+        StopKind::OutputGuardrail | StopKind::InvalidFinalOutput => None,
+        _ => return Ok(()),
+    };
+    run.record(Change::Withdraw(replacement));
+    run.announced.set(run.log().entries.len());
+    Ok(())
+}

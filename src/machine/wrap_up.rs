@@ -1,0 +1,44 @@
+//! The last turn before a limit: tools off, and the best answer so far.
+
+use super::model_call::Purpose;
+use super::*;
+use crate::history::ReplyFinish;
+
+const NOTE: &str = "You have reached this run's limit and can call no more tools. Give your best answer so far, and say what is still missing or unverified.";
+
+/// `None` if no answer could be had, in which case the stop stands. An error is a guardrail's or a listener's.
+pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop> {
+    let earlier = {
+        let log = run.log();
+        let is_same_stop = log.halt.as_ref().is_some_and(|halt| halt.message.as_ref() == Some(&stop.message));
+        let still_stands = !log.closing.is_empty() && (is_same_stop || log.halt.is_none());
+        log.responses
+            .last()
+            .filter(|last| last.finish == Some(ReplyFinish::WrapUp) && still_stands)
+            .map(|last| turns::answer_in(&last.items))
+    };
+    if earlier.is_none() && brakes::check_turn(run, Purpose::WrapUp).is_err() {
+        return Ok(None);
+    }
+    let agent = agent::current(run).await?;
+    let output = match earlier {
+        Some(output) => output,
+        None => {
+            guardrails::check_input(run, &agent, None).await?;
+            turns::start_agent(run, &agent).await?;
+            run.brakes.add_note(NOTE);
+            let out_of_time = async { Err(brakes::deadline(run, true).await) };
+            if !matches!(race(out_of_time, model_call::call(run, &agent, Purpose::WrapUp)).await, Ok(None)) {
+                return Ok(None);
+            }
+            run.announce_closing(0);
+            run.log().responses.last().and_then(|last| turns::answer_in(&last.items))
+        }
+    };
+    let Some(output) = output.filter(|output| !output.is_empty()) else { return Ok(None) };
+    match turns::accept_output(run, &agent, &output).await {
+        Ok(()) => Ok(Some(output)),
+        Err(invalid) if invalid.kind == StopKind::InvalidFinalOutput => Ok(None),
+        Err(stop) => Err(stop),
+    }
+}
