@@ -1,12 +1,12 @@
 //! Where a request goes, and the headers that go with it.
 
-use super::tree::mentions;
+use super::text::{cut, join, mentions, pieces};
 use super::{Endpoint, Protocol};
 
 impl Endpoint {
     pub(super) fn origin(&self) -> &str {
-        let host_start = self.base_url.find("://").map_or(0, |at| at + 3);
-        let host = self.base_url.bytes().skip(host_start).take_while(|byte| !b"/?#".contains(byte));
+        let host_start = cut(&self.base_url, "://").map_or(0, |(scheme, _)| scheme.len() + 3);
+        let host = self.base_url.bytes().skip(host_start).take_while(|byte| !matches!(byte, b'/' | b'?' | b'#'));
         self.base_url.get(..host_start + host.count()).unwrap_or("")
     }
 
@@ -15,7 +15,7 @@ impl Endpoint {
     }
 
     fn path_and_query(&self) -> (&str, &str) {
-        self.base_url.split_once("?").unwrap_or((&self.base_url, ""))
+        cut(&self.base_url, "?").unwrap_or((&self.base_url, ""))
     }
 
     pub(super) fn url(&self, stream: bool) -> String {
@@ -36,7 +36,7 @@ impl Endpoint {
             }
         }
         if !query.is_empty() {
-            url.extend([if url.contains("?") { "&" } else { "?" }, query]);
+            url = join(&url, if mentions(&url, "?") { "&" } else { "?" }, query);
         }
         url
     }
@@ -57,7 +57,7 @@ impl Endpoint {
             (key, Protocol::Gemini) => add_default("x-goog-api-key", key),
             // Azure takes its keys in a header of its own, and Entra tokens, which are JWTs, as bearers.
             (key, _) if self.is_azure() && !key.starts_with("eyJ") => add_default("api-key", key),
-            (key, _) => add_default("authorization", &["Bearer ", key].concat()),
+            (key, _) => add_default("authorization", &join("Bearer ", key, "")),
         }
         if self.protocol == Protocol::Anthropic {
             add_default("anthropic-version", "2023-06-01");
@@ -74,17 +74,17 @@ impl Endpoint {
     /// Where a `Location` header points, if that is within this endpoint's origin.
     pub(super) fn same_origin_url(&self, location: &str) -> Option<String> {
         let path = location.strip_prefix(self.origin()).unwrap_or(location);
-        (path.starts_with('/') && !path.starts_with("//")).then(|| [self.origin(), path].concat())
+        (path.starts_with('/') && !path.starts_with("//")).then(|| join(self.origin(), path, ""))
     }
 
     /// The key, and the values of headers and query parameters that are named like one.
     pub(super) fn secrets(&self) -> Vec<&str> {
         let mut secrets = vec![self.api_key.as_deref().unwrap_or("")];
         let headers = self.headers.entries().iter().map(|(name, value)| (&**name, value.str()));
-        for (name, value) in headers.chain(self.path_and_query().1.split('&').filter_map(|pair| pair.split_once("="))) {
+        for (name, value) in headers.chain(pieces(self.path_and_query().1, "&").filter_map(|pair| cut(pair, "="))) {
             if mentions(&name.to_ascii_lowercase(), "key|auth|token|secret|cookie|sig|code|password") {
                 // Without its scheme, as in "Bearer ...".
-                secrets.push(value.split_once(" ").map_or(value, |(_, credential)| credential));
+                secrets.push(cut(value, " ").map_or(value, |(_, credential)| credential));
             }
         }
         secrets.retain(|secret| !secret.is_empty());
@@ -94,11 +94,12 @@ impl Endpoint {
 
 fn push_path_segment(url: &mut String, name: &str) {
     for byte in name.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-._@".contains(&byte) {
+        if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'@') {
             url.push(byte.into());
         } else {
             url.push('%');
-            url.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789ABCDEF"[usize::from(digit)])));
+            url.push(b"0123456789ABCDEF"[usize::from(byte >> 4)].into());
+            url.push(b"0123456789ABCDEF"[usize::from(byte & 15)].into());
         }
     }
 }

@@ -1,10 +1,9 @@
 //! A reply while it arrives: blocks that grow, and the counts seen so far.
 
-use super::tree::string;
+use super::tree::shape;
 use super::{Delta, Finish};
 use crate::history::Usage;
 use crate::json::{self, Json, Value};
-use crate::object;
 
 pub const MAX_CALLS_PER_TURN: usize = 1000;
 pub const MAX_BLOCKS_PER_REPLY: usize = 10_000;
@@ -52,7 +51,7 @@ pub(super) struct Feed<'a> {
 pub(super) type Fault = Value;
 
 pub(super) fn fault(code: &'static str, message: &str) -> Fault {
-    object! { "code": code, "message": string(message) }
+    shape! { "code": code, "message": message }
 }
 
 #[derive(Default)]
@@ -150,7 +149,7 @@ impl Draft {
             from = from.saturating_sub(REPLACEMENT.len());
             if let (Some(rest), Some(low)) = (piece.strip_prefix(REPLACEMENT), edge_surrogate(feed.raw, 0xDC00)) {
                 block.text.pop();
-                block.text.extend(char::from_u32(0x10000 + (high << 10) + low));
+                block.text.push(char::from_u32(0x10000 + (high << 10) + low).unwrap_or_default());
                 piece = rest;
             }
         }
@@ -206,27 +205,27 @@ impl Block {
 
     pub fn call_item(&self) -> Value {
         let arguments = if matches!(self.text.trim_ascii(), "" | "null") { "{}" } else { &self.text };
-        object! {
+        shape! {
             "type": "function_call",
-            "callId": string(&self.id),
-            "name": string(&self.name),
+            "callId": &self.id,
+            "name": &self.name,
             "status": "completed",
-            "arguments": string(arguments),
+            "arguments": arguments,
         }
     }
 
     /// The block as a part of an assistant message.
     pub fn part(&self) -> Value {
         match self.kind {
-            Kind::Refusal => object! { "type": "refusal", "refusal": string(&self.text) },
-            _ => object! { "type": "output_text", "text": string(&self.text) },
+            Kind::Refusal => shape! { "type": "refusal", "refusal": &self.text },
+            _ => shape! { "type": "output_text", "text": &self.text },
         }
     }
 
     pub fn reasoning_item(&self) -> Value {
-        let mut item = object! { "type": "reasoning", "content": Vec::new() };
+        let mut item = shape! { "type": "reasoning", "content": Vec::new() };
         if !self.text.is_empty() {
-            item.add("content", object! { "type": "input_text", "text": string(&self.text) });
+            item.add("content", shape! { "type": "input_text", "text": &self.text });
         }
         item
     }
@@ -234,10 +233,10 @@ impl Block {
 
 /// Adds `part` to the message that `items` ends with, or to a new one, so that one answer is one item.
 pub(super) fn add_part(items: &mut Vec<Value>, part: Value) {
-    match items.last_mut().filter(|last| last.text("type") == "message") {
+    match items.last_mut().filter(|last| last.is("type", "message")) {
         Some(message) => message.add("content", part),
         None => {
-            items.push(object! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] })
+            items.push(shape! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] })
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Builds requests. Each item is converted once, and each offer's tools are written once.
 
-use super::settings::{provider_fields, translate};
+use super::settings::{provider_fields, translate, unsupported};
+use super::text::{join, one_of};
 use super::transcript::Transcript;
-use super::tree::one_of;
 use super::{Endpoint, Offer, Prompt, Protocol, Request};
 use crate::history::{Item, ItemKind};
-use crate::json::{self, Json, Value};
+use crate::json::{self, Value};
 use std::rc::Rc;
 
 /// What one protocol's requests look like.
@@ -97,16 +97,21 @@ impl Encoder {
             &Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &tail.system },
             &mut body,
         );
-        let first_message = Some(layout.first_message).filter(|message| !message.is_null());
-        let needs_comma = has_history && first_message.is_some();
-        body.put(layout.history_key, Json::List(first_message.into_iter().collect()));
+
+        let needs_comma = has_history && !layout.first_message.is_null();
+        let history = body.push_member(layout.history_key).elements();
+        if !layout.first_message.is_null() {
+            history.push(layout.first_message);
+        }
 
         // The history is the last member, so the text is cut open there and the written messages go in.
         let mut members = Vec::new();
         json::write(&mut members, &body);
         members.truncate(members.len() - "]}".len());
         members.remove(0);
-        members.extend(needs_comma.then_some(b','));
+        if needs_comma {
+            members.push(b',');
+        }
         let mut ending = tail.into_bytes();
         ending.extend_from_slice(b"]}");
         Ok(Request {
@@ -127,7 +132,7 @@ fn prepare(endpoint: &Endpoint, offer: &Rc<Offer>) -> Result<Prepared, String> {
     format.offer(endpoint, offer, &mut members)?;
     let mut fields = provider_fields(endpoint.protocol, &offer.settings)?;
     for tool in offer.hosted_tools.iter().chain(fields.take("tools").list()) {
-        let definition = if tool.text("type") == "hosted_tool" { tool.get("providerData") } else { tool };
+        let definition = if tool.is("type", "hosted_tool") { tool.get("providerData") } else { tool };
         if definition.entries().is_empty() {
             return Err("A hosted tool needs `providerData`: the tool as its provider defines it.".to_owned());
         }
@@ -159,7 +164,7 @@ fn tool_choice<'a>(prepared: &Prepared, prompt: &Prompt<'a>) -> Result<Option<&'
         || offer.declares(choice)
         || hosted.any(|tool| tool.text("name") == choice || tool.text("type") == choice);
     if !is_possible {
-        return Err(["modelSettings.toolChoice is \"", choice, "\", but the agent has no such tool to call."].concat());
+        return Err(join("modelSettings.toolChoice is \"", choice, "\", but the agent has no such tool to call."));
     }
     // A wrap-up turn must switch tools off whatever the caller's own fields say.
     let is_overridden = !prepared.members.first_of("tool_choice toolConfig.functionCallingConfig").is_null();
@@ -174,17 +179,15 @@ fn is_from_model(item: &Item) -> bool {
 /// protocol wants, wherever they stand in the history.
 fn add_items(endpoint: &Endpoint, to: &mut Transcript, items: &[Item]) -> Result<(), String> {
     let format = endpoint.protocol.requests();
-    let mut waiting: Vec<Option<&Item>> = items.iter().map(Some).collect();
+    let mut is_sent = vec![false; items.len()];
     let mut at = 0;
     while at < items.len() {
         let length = items[at..].iter().take_while(|item| is_from_model(item)).count();
         let stretch = &items[at..at + length];
-        if let (0, Some(item)) = (length, waiting[at]) {
+        if length == 0 && !is_sent[at] {
+            let item = &items[at];
             if item.kind() == ItemKind::Invalid {
-                return Err(super::settings::unsupported(
-                    endpoint.protocol,
-                    &["an item of type \"", item.text("type"), "\""].concat(),
-                ));
+                return Err(unsupported(endpoint.protocol, &join("an item of type \"", item.text("type"), "\"")));
             }
             format.add(endpoint, to, item, item)?;
         }
@@ -197,9 +200,10 @@ fn add_items(endpoint: &Endpoint, to: &mut Transcript, items: &[Item]) -> Result
             format.add(endpoint, to, item, item)?;
         }
         for call in stretch.iter().filter(|item| item.kind() == ItemKind::Call) {
-            let answers = |item: &mut &Item| item.call_id() == call.call_id() && item.kind() == ItemKind::CallResult;
-            if let Some(result) = waiting[at..].iter_mut().find_map(|slot| slot.take_if(answers)) {
-                format.add(endpoint, to, result, call)?;
+            let answers = |item: &Item| item.call_id() == call.call_id() && item.kind() == ItemKind::CallResult;
+            if let Some(found) = (at..items.len()).find(|&next| !is_sent[next] && answers(&items[next])) {
+                is_sent[found] = true;
+                format.add(endpoint, to, &items[found], call)?;
             }
         }
         if !to.attachments.is_empty() {
@@ -219,6 +223,8 @@ impl Offer {
 pub(super) fn clamp_output(body: &mut Value, path: &'static str, clamp: Option<u64>) -> Option<u64> {
     let own = body.dig(path).as_u64();
     let limit = clamp.map(|clamp| clamp.max(1).min(own.unwrap_or(u64::MAX))).or(own);
-    body.put(path, limit.into());
+    if let Some(limit) = limit {
+        body.put(path, limit);
+    }
     limit
 }

@@ -1,12 +1,14 @@
 //! Reads an error in any wrapping, says what kind it is, and keeps keys out of it.
 
+use super::parts::is_plain;
 use super::retry::{hinted_wait, leading_number};
-use super::tree::{mentions, string};
+use super::text::{cut, join, mentions, one_of, pieces};
+use super::tree::string;
 use super::{Endpoint, Failure, FailureKind, Head};
 use crate::Millis;
 use crate::json::{self, Json, Value};
 
-const MAX_MESSAGE_CHARS: usize = 2000;
+const MAX_MESSAGE_BYTES: usize = 2000;
 
 const CONTEXT_IS_FULL: &str = "context_length_exceeded|context length|context window|context size|context limit|\
     context_window|prompt is too long|prompt too long|input is too long|input token count|maximum prompt length|\
@@ -27,7 +29,7 @@ impl Failure {
             false => "",
         };
         let host = endpoint.origin();
-        let message = ["The connection to ", host, " failed: ", &shown(endpoint, detail), advice].concat();
+        let message = join("The connection to ", host, " failed: ") + &shown(endpoint, detail) + advice;
         Failure { kind: FailureKind::Network, message, status: None, code: None, request_id: None, retry_after: None }
     }
 
@@ -35,7 +37,7 @@ impl Failure {
         let mut said = Said::default();
         said.gather(body, 0);
         let status = if head.is_success() { said.status } else { Some(head.status) };
-        let words = [&said.codes, " ", &said.message].concat().to_ascii_lowercase();
+        let words = join(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
         let retry_after = hinted_wait(head, &said.details, &words, now);
         let mut kind = classify(status, &words, &said.details, retry_after.is_some());
         match (head.headers.text("x-should-retry"), &kind) {
@@ -54,13 +56,15 @@ impl Failure {
         } else if said.message.is_empty() {
             said.message = if body.is_blank() { "the server gave no reason".to_owned() } else { json::to_string(body) };
         }
+        let message = shown(endpoint, &said.message);
         let status = status.filter(|status| *status > 0);
-        let label = status.map_or(String::new(), |status| format!(" with status {status}"));
+        let label = status
+            .map_or(String::new(), |status| join(" with status ", &json::to_string(&Json::Int(status.into())), ""));
         Failure {
             kind,
-            message: ["The model request failed", &label, ": ", &shown(endpoint, &said.message)].concat(),
+            message: join("The model request failed", &label, ": ") + &message,
             status,
-            code: said.codes.split(' ').find(|code| !code.is_empty()).map(|code| shown(endpoint, code)),
+            code: pieces(&said.codes, " ").find(|code| !code.is_empty()).map(|code| shown(endpoint, code)),
             request_id: request_id(endpoint, head, body),
             retry_after,
         }
@@ -74,7 +78,11 @@ pub(super) fn request_id(endpoint: &Endpoint, head: &Head, body: &Json) -> Optio
 
 /// The JSON in `text`, even inside an event or a sentence, or else the text itself.
 pub(super) fn embedded_json(text: &str) -> Value {
-    let inner = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    let inner = text
+        .bytes()
+        .position(|byte| byte == b'{')
+        .zip(text.bytes().rposition(|byte| byte == b'}'))
+        .and_then(|(start, end)| text.get(start..=end));
     match Json::parse(text).or_else(|_| Json::parse(inner.unwrap_or(""))) {
         Ok(json) => json.owned(),
         Err(_) => string(text.trim_ascii()),
@@ -90,11 +98,13 @@ struct Said {
     status: Option<u16>,
     /// Google's typed details.
     details: Vec<Value>,
+    layers: usize,
 }
 
 impl Said {
     fn gather(&mut self, layer: &Json, depth: u8) {
-        if depth > 8 || self.message.len() > MAX_MESSAGE_CHARS {
+        self.layers += usize::from(!layer.is_null());
+        if self.layers > 100 || depth > 8 || self.message.len() > MAX_MESSAGE_BYTES {
             return;
         }
         if let Json::Str(text) = layer {
@@ -102,26 +112,27 @@ impl Said {
                 Ok(inner) if !inner.each().first().unwrap_or(&inner).entries().is_empty() => {
                     self.gather(&inner, depth + 1)
                 }
-                _ if self.message.contains(&**text) => {}
+                _ if self.message.ends_with(&**text) => {}
                 _ if self.message.is_empty() => self.message.push_str(text),
-                _ => self.message.extend([": ", text]),
+                _ => self.message = join(&self.message, ": ", text),
             }
             return;
         }
         for layer in layer.each().iter().take(4) {
-            for key in ["code", "type", "status", "status_code", "statusCode"] {
+            for key in pieces("code type status status_code statusCode", " ") {
                 let value = layer.get(key);
                 match value.as_u64().or(leading_number(value.str()).map(|(number, _)| number)) {
                     Some(number @ 400..600) => self.status = self.status.or(Some(number as u16)),
-                    None if !mentions(value.str(), "response.|failed") && value.str() != "error" => {
-                        self.codes.extend([value.str(), " "]);
-                    }
+                    None if one_of(value.str(), " error failed response.failed response.error") => {}
+                    None => self.codes = join(start_of(&self.codes), start_of(value.str()), " "),
                     _ => {}
                 }
             }
-            self.details.extend(layer.get("details").list().iter().take(16).map(Json::owned));
+            for detail in layer.get("details").list().iter().take(16) {
+                self.details.push(detail.owned());
+            }
             let inner = "message Message msg error errors detail response.error metadata.raw base_resp.status_msg";
-            for path in inner.split(' ') {
+            for path in pieces(inner, " ") {
                 self.gather(layer.dig(path), depth + 1);
             }
         }
@@ -133,7 +144,7 @@ impl Said {
 
 fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool) -> FailureKind {
     // A rate limit also speaks of tokens and maximums.
-    if status != Some(429) && !words.contains("rate_limit") {
+    if status != Some(429) && !mentions(words, "rate_limit") {
         if let Some(kind) = output_limit_too_high(words) {
             return kind;
         }
@@ -143,11 +154,11 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
     }
     // Gemini suggests a wait of seconds even when the quota is a day's, or none at all.
     let mut quotas = details.iter().flat_map(|detail| detail.get("violations").list());
-    let is_spent = quotas.any(|quota| quota.text("quotaId").contains("PerDay") || quota.text("quotaValue") == "0")
-        || words.contains("request too large")
+    let is_spent = quotas.any(|quota| mentions(quota.text("quotaId"), "PerDay") || quota.is("quotaValue", "0"))
+        || mentions(words, "request too large")
         || (!has_hint && mentions(words, MONEY_IS_SPENT));
     let may_pass = match status {
-        Some(status) => matches!(status, 408 | 409 | 429 | 500..) || words.contains("overloaded"),
+        Some(status) => matches!(status, 408 | 409 | 429 | 500..) || mentions(words, "overloaded"),
         None => mentions(words, MAY_PASS),
     };
     if may_pass && !is_spent { FailureKind::Transient } else { FailureKind::Permanent }
@@ -155,11 +166,11 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
 
 fn output_limit_too_high(words: &str) -> Option<FailureKind> {
     let after = |phrases: &str| {
-        let rest = phrases.split('|').find_map(|phrase| words.get(words.find(phrase)? + phrase.len()..))?;
-        leading_number(rest.trim_start_matches([' ', '`'])).map(|(number, _)| number)
+        let rest = pieces(phrases, "|").find_map(|phrase| cut(words, phrase))?.1;
+        leading_number(rest.trim_ascii_start()).map(|(number, _)| number)
     };
     let before = |phrase: &str| {
-        let start = words.get(..words.find(phrase)?)?.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+        let start = cut(words, phrase)?.0.bytes().rposition(|byte| !byte.is_ascii_digit())? + 1;
         leading_number(words.get(start..)?).map(|(number, _)| number)
     };
     let names_limit = mentions(words, OUTPUT_LIMIT) && mentions(words, TOO_HIGH);
@@ -183,20 +194,23 @@ fn output_limit_too_high(words: &str) -> Option<FailureKind> {
 fn shown(endpoint: &Endpoint, text: &str) -> String {
     let mut text = text.to_owned();
     for secret in endpoint.secrets() {
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
         let (mut clean, mut rest) = (String::new(), &*text);
-        while let Some((before, after)) = rest.split_once(secret) {
+        while let Some((before, after)) = cut(rest, secret) {
             clean.push_str(before);
             // A placeholder key such as "x" must not garble every word that holds it.
-            let is_inside_word = secret.len() < 8 && (clean.ends_with(is_word) || after.starts_with(is_word));
+            let is_inside_word = secret.len() < 8
+                && (clean.bytes().next_back().is_some_and(is_plain) || after.bytes().next().is_some_and(is_plain));
             clean.push_str(if is_inside_word { secret } else { "[redacted]" });
             rest = after;
         }
         text = clean + rest;
     }
-    if let Some((end, _)) = text.char_indices().nth(MAX_MESSAGE_CHARS) {
-        text.truncate(end);
-        text.push('…');
-    }
-    text
+    join(start_of(&text), if text.len() > MAX_MESSAGE_BYTES { "…" } else { "" }, "")
+}
+
+fn start_of(text: &str) -> &str {
+    (0..4)
+        .find_map(|back| text.get(..MAX_MESSAGE_BYTES - back))
+        .filter(|_| text.len() > MAX_MESSAGE_BYTES)
+        .unwrap_or(text)
 }

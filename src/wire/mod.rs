@@ -17,6 +17,7 @@ mod retry;
 mod schema;
 mod settings;
 mod sse;
+mod text;
 mod transcript;
 mod tree;
 

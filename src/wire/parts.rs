@@ -2,14 +2,11 @@
 
 use super::Protocol;
 use super::settings::unsupported;
-use super::tree::{one_of, string};
+use super::text::{cut, join, mentions, pieces};
+use super::tree::{shape, string};
 use crate::history::{Item, ItemKind};
 use crate::json::{self, Json, Value};
-use crate::object;
 use xxhash_rust::xxh64::xxh64;
-
-/// The text of a result that holds only images or files, where those follow in a user message.
-pub(super) const ATTACHED: &str = "The result is attached to the next message.";
 
 /// Gemini 3 refuses an unsigned call. Google documents this value for calls that another model made.
 pub(super) const UNSIGNED_CALL: &str = "skip_thought_signature_validator";
@@ -52,11 +49,13 @@ pub(super) fn words(part: &Value) -> &str {
 }
 
 pub(super) fn joined_words(parts: &[Value]) -> String {
-    parts.iter().map(words).collect()
+    let mut text = String::new();
+    parts.iter().for_each(|part| text.push_str(words(part)));
+    text
 }
 
 pub(super) fn is_text(part: &Value) -> bool {
-    part.as_str().is_some() || one_of(part.text("type"), "input_text text output_text refusal")
+    part.as_str().is_some() || part.is("type", "input_text text output_text refusal")
 }
 
 const MEDIA_TYPES: &str = "png=image/png jpg=image/jpeg jpeg=image/jpeg gif=image/gif webp=image/webp \
@@ -68,26 +67,26 @@ pub(super) fn read_part(protocol: Protocol, part: &Value) -> Result<Part<'_>, St
         "input_image" | "image" => (Medium::Image, "image/png"),
         "input_file" | "file" => (Medium::File, "application/pdf"),
         "audio" => (Medium::Audio, "audio/wav"),
-        other => return Err(unsupported(protocol, &["a content part of type \"", other, "\""].concat())),
+        other => return Err(unsupported(protocol, &join("a content part of type \"", other, "\""))),
     };
     let filename = part.first_of("filename file.filename providerData.filename");
     let mut media_type = part.first_of("image.mediaType file.mediaType mediaType providerData.mimeType").str();
     let id = part.first_of("image.id image.fileId file.id file.fileId audio.id fileId").str();
     let given = part.first_of("image.url image.data file.url file.data image file audio imageUrl").str().trim_ascii();
-    let source = match given.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+    let source = match given.strip_prefix("data:").and_then(|rest| cut(rest, ";base64,")) {
         Some((header, data)) => {
-            media_type = header.split(';').next().unwrap_or("");
+            media_type = pieces(header, ";").next().unwrap_or("");
             Source::Base64(data)
         }
         None if !id.is_empty() => Source::Id(id),
-        None if given.contains(":") => Source::Url(given),
-        None if !given.is_empty() && !given.contains(".") => Source::Base64(given),
+        None if mentions(given, ":") => Source::Url(given),
+        None if !given.is_empty() && !mentions(given, ".") => Source::Base64(given),
         None => return Err("An image, file or audio part needs a URL, base64 data or `{ id }`.".to_owned()),
     };
     if media_type.is_empty() {
-        let path = if let Source::Url(url) = source { url.split('?').next() } else { None };
+        let path = if let Source::Url(url) = source { pieces(url, "?").next() } else { None };
         let name = part.get("format").as_str().or(filename.as_str()).or(path).unwrap_or("").to_ascii_lowercase();
-        let mut known = MEDIA_TYPES.split(' ').filter_map(|pair| pair.split_once("="));
+        let mut known = pieces(MEDIA_TYPES, " ").filter_map(|pair| cut(pair, "="));
         media_type = known.find(|(ending, _)| name.ends_with(ending)).map_or(usual_type, |(_, known)| known);
     }
     Ok(Part::Media(Media { medium, source, media_type, filename }))
@@ -102,10 +101,26 @@ impl Media<'_> {
     /// The id, the URL, or the data as a URL.
     pub fn reference(&self) -> Value {
         match self.source {
-            Source::Base64(data) => ["data:", self.media_type, ";base64,", data].concat().into(),
+            Source::Base64(data) => (join("data:", self.media_type, ";base64,") + data).into(),
             Source::Url(text) | Source::Id(text) => string(text),
         }
     }
+}
+
+/// The text of a result, for a protocol that takes images and files only from the user. Those go to `attachments`.
+pub(super) fn detach_media(
+    parts: &[Value],
+    encode: fn(&Value) -> Result<Value, String>,
+    attachments: &mut Vec<Value>,
+) -> Result<String, String> {
+    let mut text = joined_words(parts);
+    for part in parts.iter().filter(|part| !is_text(part)) {
+        attachments.push(encode(part)?);
+        if text.is_empty() {
+            text.push_str("The result is attached to the next message.");
+        }
+    }
+    Ok(text)
 }
 
 /// Adds the fields that the caller set on a part or an item for the provider.
@@ -118,8 +133,8 @@ pub(super) fn with_provider_fields(mut encoded: Value, original: &Value) -> Valu
 pub(super) fn arguments_object(call: &Item) -> Value {
     match Json::parse(call.text("arguments")) {
         Ok(arguments @ Json::Map(_)) => arguments.owned(),
-        _ if call.text("arguments").is_empty() => object! {},
-        _ => object! { "invalid_arguments": call.get("arguments").clone() },
+        _ if call.text("arguments").is_empty() => Json::Map(Vec::new()),
+        _ => shape! { "invalid_arguments": call.get("arguments") },
     }
 }
 
@@ -133,8 +148,11 @@ pub(super) fn arguments_json(call: &Item) -> Value {
 
 /// A call's name as providers accept it. A model may have invented one that they do not.
 pub(super) fn call_name(call: &Item) -> Value {
-    let name = call.text("name").bytes().take(128).map(|byte| if is_plain(byte) { char::from(byte) } else { '_' });
-    Some(name.collect::<String>()).filter(|name| !name.is_empty()).map_or("unnamed".into(), Json::from)
+    let mut name = String::new();
+    for byte in call.text("name").bytes().take(128) {
+        name.push(if is_plain(byte) { byte.into() } else { '_' });
+    }
+    string(if name.is_empty() { "unnamed" } else { &name })
 }
 
 pub(super) fn is_plain(byte: u8) -> bool {
@@ -147,6 +165,9 @@ pub(super) fn call_id(call: &Item, is_accepted: bool) -> Value {
         return string(call.call_id());
     }
     let hash = xxh64(call.call_id().as_bytes(), 0);
-    let digits = (0..9).filter_map(|place| char::from_digit((hash >> (5 * place)) as u32 & 31, 32));
-    digits.collect::<String>().into()
+    let mut id = String::new();
+    for place in 0..9 {
+        id.push(b"0123456789abcdefghijklmnopqrstuv"[(hash >> (5 * place)) as usize & 31].into());
+    }
+    id.into()
 }

@@ -3,6 +3,7 @@
 use super::draft::{Counts, Draft, Fault, Feed, MAX_REPLY_BYTES, fault};
 use super::failure::{embedded_json, request_id};
 use super::sse::Framer;
+use super::text::{join, mentions, pieces};
 use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Reply};
 use crate::Millis;
 use crate::history::{Item, Usage};
@@ -99,6 +100,10 @@ impl Reader {
                     }
                 }
                 self.draft.release_halves(on);
+                let stray = embedded_json(&decode(&framer.stray));
+                if stray.has("error") {
+                    return Err(self.failure(&stray));
+                }
                 framer.stray
             }
         };
@@ -130,14 +135,14 @@ impl Reader {
 
     fn unended(&self, unread: &str) -> Failure {
         let found = embedded_json(unread);
-        if !found.first_of("error errors message msg detail base_resp.status_msg").is_blank() {
+        if found.has("error errors message msg detail base_resp.status_msg") {
             return self.failure(&found);
         }
         if unread.is_empty() || !self.draft.blocks.is_empty() || !self.draft.response_id.is_empty() {
             return self.failure(&fault(CUT_SHORT, "the response ended before the reply was complete"));
         }
         let title = self.endpoint.protocol.title();
-        let message = ["this is not a ", title, " reply, so check baseURL and the protocol: ", unread].concat();
+        let message = join("this is not a ", title, " reply, so check baseURL and the protocol: ") + unread;
         self.failure(&fault("not_a_reply", &message))
     }
 }
@@ -151,7 +156,7 @@ impl Head {
     }
 }
 
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     // The strict check is several times faster than the lossy one, and nearly always passes.
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
@@ -211,8 +216,8 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
         Ok(json) => json,
         Err(JsonError::TooDeep) => return Err(fault("reply_too_large", "the reply nests more than 100 levels deep")),
         // Some servers leave out the blank line between events.
-        Err(_) if raw.contains("}\n{") || raw.ends_with("\n[DONE]") => {
-            for line in raw.split('\n') {
+        Err(_) if mentions(raw, "}\n{") || raw.ends_with("\n[DONE]") => {
+            for line in pieces(raw, "\n") {
                 if !draft.over {
                     read_event(endpoint, draft, &mut Feed { raw: line, name: "", on: feed.on })?;
                 }
@@ -228,13 +233,18 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
     draft.event_bytes = raw.len();
     // Gemini's stream is one JSON list when a proxy drops `alt=sse`.
     for event in json.each().iter().filter(|event| !event.entries().is_empty()) {
-        let is_error = !event.get("error").is_blank() || event.text("type") == "error";
-        if !is_error && event.dig("response.error").is_null() {
-            // An error's text may quote the key, so it is not passed on.
+        let is_error = !event.get("error").is_blank()
+            || matches!(event.text("type"), "error" | "response.error")
+            || event.text("object") == "error";
+        // An error's text may quote the key, so it is not passed on.
+        if !is_error
+            && event.get("response").get("error").is_null()
+            && event.get("choices").at(0).get("error").is_null()
+        {
             (feed.on)(Delta::Event(raw));
         }
         let read = endpoint.protocol.replies().read(draft, event, feed);
-        if is_error || event.text("object") == "error" {
+        if is_error {
             return Err(event.owned());
         }
         read?;

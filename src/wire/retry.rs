@@ -1,5 +1,6 @@
 //! Whether to try a request again, and after how long.
 
+use super::text::{cut, pieces};
 use super::{Failure, FailureKind, Head};
 use crate::Millis;
 use crate::json::Value;
@@ -40,13 +41,13 @@ impl RetrySettings {
 /// The wait that a server asked for: in a header, in Google's error details, or in the message's `words`.
 pub(super) fn hinted_wait(head: &Head, details: &[Value], words: &str, now: Millis) -> Option<Millis> {
     let header = |names| head.headers.first_of(names).str().trim_ascii();
-    let in_words = |phrase: &str| duration(words.split_once(phrase)?.1, 0);
+    let in_words = |phrase: &str| duration(cut(words, phrase)?.1, 0);
     let until_reset = |remaining, reset| duration(header(reset), 1000).filter(|_| header(remaining) == "0");
     duration(header("retry-after-ms x-ms-retry-after-ms"), 1)
         .or_else(|| duration(header("retry-after"), 1000))
         .or_else(|| Some(http_date(header("retry-after"))?.saturating_sub(now)))
         .or_else(|| details.iter().find_map(|detail| duration(detail.text("retryDelay"), 1000)))
-        .or_else(|| ["try again in ", "retry in ", "retry after "].into_iter().find_map(in_words))
+        .or_else(|| pieces("try again in |retry in |retry after ", "|").find_map(in_words))
         .or_else(|| {
             let requests = until_reset("x-ratelimit-remaining-requests", "x-ratelimit-reset-requests");
             let tokens = until_reset("x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens");
@@ -67,7 +68,7 @@ fn duration(mut text: &str, bare_unit: Millis) -> Option<Millis> {
     while let Some((whole, mut rest)) = leading_number(text) {
         let mut amount = whole as f64;
         if let Some(fraction) = rest.strip_prefix('.') {
-            rest = fraction.trim_start_matches(|c: char| c.is_ascii_digit());
+            rest = leading_number(fraction).map_or(fraction, |(_, rest)| rest);
             let digits = fraction.bytes().take(fraction.len() - rest.len());
             amount += digits.rfold(0.0, |sum, digit| (sum + f64::from(digit - b'0')) / 10.0);
         }
@@ -81,7 +82,7 @@ fn duration(mut text: &str, bare_unit: Millis) -> Option<Millis> {
             _ => break,
         };
         total = Some(((amount * unit as f64 + 0.5) as Millis).saturating_add(total.unwrap_or(0)));
-        text = rest.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+        text = rest.get(rest.bytes().take_while(u8::is_ascii_alphabetic).count()..)?;
     }
     total
 }
@@ -90,7 +91,7 @@ fn duration(mut text: &str, bare_unit: Millis) -> Option<Millis> {
 fn http_date(text: &str) -> Option<Millis> {
     let number = |from, to| Some(leading_number(text.get(from..to)?)?.0);
     // Counting from March puts the leap day last.
-    let month = "MarAprMayJunJulAugSepOctNovDecJanFeb".find(text.get(8..11)?)? as u64 / 3;
+    let month = cut("MarAprMayJunJulAugSepOctNovDecJanFeb", text.get(8..11)?)?.0.len() as u64 / 3;
     let year = number(12, 16)?.checked_sub(u64::from(month >= 10))?;
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + number(5, 7)?;
     let hours = days.saturating_sub(719_469) * 24 + number(17, 19)?;

@@ -1,9 +1,8 @@
 //! `ModelSettings` to the members of a request body.
 
 use super::Protocol;
-use super::tree::{one_of, string};
+use super::text::{cut, join, one_of, pieces};
 use crate::json::{Json, Value};
-use crate::object;
 
 /// Settings that the loop acts on, or that are applied after the rest.
 const HANDLED_ELSEWHERE: &str = "toolChoice timeoutMs retry preserveRawUsage providerData";
@@ -11,22 +10,23 @@ const HANDLED_ELSEWHERE: &str = "toolChoice timeoutMs retry preserveRawUsage pro
 /// `places` has a `setting=path` pair for each setting that the protocol honours, with spaces between. The path is
 /// empty if the codec reads the setting itself, and left out with its `=` if it is the setting's own name.
 pub(super) fn translate(protocol: Protocol, places: &'static str, settings: &Value) -> Result<Value, String> {
-    let mut body = object! {};
+    let mut body = Json::Map(Vec::new());
     let mut place = |name: &str, value: &Value| {
-        let mut pairs = places.split(' ').map(|pair| pair.split_once("=").unwrap_or((pair, pair)));
+        let mut pairs = pieces(places, " ").map(|pair| cut(pair, "=").unwrap_or((pair, pair)));
         match pairs.find(|(setting, _)| *setting == name) {
+            _ if value.is_null() => {}
             Some((_, "")) => {}
-            Some((_, path)) if value.str() == "in-memory" => body.put(path, string("in_memory")),
-            Some((_, path)) => body.put(path, value.clone()),
+            Some((_, path)) if value.str() == "in-memory" => body.put(path, "in_memory"),
+            Some((_, path)) => body.put(path, value),
             None if asks_nothing(name, value) || one_of(name, HANDLED_ELSEWHERE) => {}
-            None => return Err(unsupported(protocol, &["modelSettings.", name].concat())),
+            None => return Err(unsupported(protocol, &join("modelSettings.", name, ""))),
         }
         Ok(())
     };
     for (name, value) in settings.entries() {
         if one_of(name, "reasoning text") && matches!(value, Json::Map(_)) {
             for (inner, value) in value.entries() {
-                place(&[name, ".", inner].concat(), value)?;
+                place(&join(name, ".", inner), value)?;
             }
         } else {
             place(name, value)?;
@@ -38,7 +38,6 @@ pub(super) fn translate(protocol: Protocol, places: &'static str, settings: &Val
 /// Whether the value is what a protocol without the setting does anyway.
 fn asks_nothing(name: &str, value: &Value) -> bool {
     match name {
-        _ if value.is_null() => true,
         "store" => value.as_bool() == Some(false),
         "parallelToolCalls" => value.as_bool() == Some(true),
         "truncation" => value.str() == "disabled",
@@ -48,7 +47,7 @@ fn asks_nothing(name: &str, value: &Value) -> bool {
 }
 
 pub(super) fn unsupported(protocol: Protocol, what: &str) -> String {
-    ["The ", protocol.title(), " protocol cannot carry ", what, ". Leave it out, or use another protocol."].concat()
+    join("The ", protocol.title(), " protocol cannot carry ") + what + ". Leave it out, or use another protocol."
 }
 
 /// The caller's `providerData`, to be laid over the body.
@@ -67,7 +66,7 @@ pub(super) fn provider_fields(protocol: Protocol, settings: &Value) -> Result<Va
             name if one_of(name, "extraQuery extra_query") => "put the query in the model's `baseURL`.",
             _ => continue,
         };
-        return Err(["modelSettings.providerData cannot hold `", name, "`: ", advice].concat());
+        return Err(join("modelSettings.providerData cannot hold `", name, "`: ") + advice);
     }
     Ok(fields)
 }

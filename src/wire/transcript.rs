@@ -1,7 +1,7 @@
 //! A history in a protocol's own messages. All but the last are already bytes.
 
+use super::tree::shape;
 use crate::json::{self, Json, Value};
-use crate::object;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -46,13 +46,16 @@ impl Transcript {
     /// The last message if it has this role, or else a new one.
     pub fn message(&mut self, role: &'static str) -> &mut Value {
         if self.role() != role {
-            self.push(object! { "role": role });
+            self.push(shape! { "role": role });
         }
         &mut self.open
     }
 
     pub fn add_system(&mut self, text: &str) {
-        self.system.extend([if self.system.is_empty() || text.is_empty() { "" } else { "\n\n" }, text]);
+        if !self.system.is_empty() && !text.is_empty() {
+            self.system.push_str("\n\n");
+        }
+        self.system.push_str(text);
     }
 
     /// A transcript that goes on from this one without changing it, and holds only what follows `written`.

@@ -1,5 +1,6 @@
 //! The edits and look-ups on a JSON tree that codecs need. A path is member names joined by dots.
 
+use super::text::{one_of, pieces};
 use crate::json::{Json, Value};
 use std::borrow::Cow;
 
@@ -8,25 +9,57 @@ pub(super) fn string(text: &str) -> Value {
     text.to_owned().into()
 }
 
-/// Whether `word` is one of the space-separated `words`.
-pub(super) fn one_of(word: &str, words: &str) -> bool {
-    words.split(' ').any(|candidate| candidate == word)
+/// What `shape!` and `Json::put` take. A `&str` is copied.
+pub(super) trait Member {
+    fn store(self, slot: &mut Value);
 }
 
-/// Whether `text` holds one of the `|`-separated `phrases`.
-pub(super) fn mentions(text: &str, phrases: &str) -> bool {
-    phrases.split('|').any(|phrase| text.contains(phrase))
+macro_rules! members {
+    ($($source:ty => $convert:expr),*) => {$(
+        impl Member for $source {
+            #[inline(never)]
+            fn store(self, slot: &mut Value) {
+                *slot = $convert(self);
+            }
+        }
+    )*};
 }
+
+members!(&str => string, &String => string, String => Json::from, Value => Json::from, &Json<'_> => Json::owned);
+members!(Vec<Value> => Json::from, bool => Json::from, u64 => Json::from);
+
+/// Like `object!`, but it builds in place and copies borrowed text, which takes half the wasm for each member.
+macro_rules! shape {
+    ($($key:literal : $value:expr),+ $(,)?) => {{
+        let mut object = $crate::json::Json::Null;
+        $($crate::wire::tree::Member::store($value, object.push_member($key));)+
+        object
+    }};
+}
+pub(super) use shape;
 
 impl<'a> Json<'a> {
     /// A list on the way stands for its first element.
+    #[inline(never)]
     pub(super) fn dig(&self, path: &str) -> &Json<'a> {
-        path.split('.').fold(self, |json, key| json.list().first().unwrap_or(json).get(key))
+        pieces(path, ".").fold(self, |json, key| json.list().first().unwrap_or(json).get(key))
     }
 
     /// The first of the space-separated `paths` that holds something, or null.
+    #[inline(never)]
     pub(super) fn first_of(&self, paths: &str) -> &Json<'a> {
-        paths.split(' ').map(|path| self.dig(path)).find(|json| !json.is_blank()).unwrap_or(&Json::Null)
+        pieces(paths, " ").map(|path| self.dig(path)).find(|json| !json.is_blank()).unwrap_or(&Json::Null)
+    }
+
+    /// Whether the string at `path` is one of the space-separated `words`.
+    #[inline(never)]
+    pub(super) fn is(&self, path: &str, words: &str) -> bool {
+        one_of(self.dig(path).str(), words)
+    }
+
+    #[inline(never)]
+    pub(super) fn has(&self, path: &str) -> bool {
+        !self.first_of(path).is_null()
     }
 
     pub(super) fn str(&self) -> &str {
@@ -34,6 +67,7 @@ impl<'a> Json<'a> {
     }
 
     /// Servers write "nothing" as null, `false`, `""`, `[]` or `{}`.
+    #[inline(never)]
     pub(super) fn is_blank(&self) -> bool {
         match self {
             Json::Bool(flag) => !flag,
@@ -43,6 +77,7 @@ impl<'a> Json<'a> {
     }
 
     /// The elements of a list, or a lone value as a list of one.
+    #[inline(never)]
     pub(super) fn each(&self) -> &[Json<'a>] {
         match self {
             Json::Null | Json::List(_) => self.list(),
@@ -51,8 +86,9 @@ impl<'a> Json<'a> {
     }
 
     /// The value at `path`, made null if it was missing.
+    #[inline(never)]
     pub(super) fn slot(&mut self, path: &'static str) -> &mut Json<'a> {
-        path.split('.').fold(self, |json, key| json.member(Cow::Borrowed(key)))
+        pieces(path, ".").fold(self, |json, key| json.member(Cow::Borrowed(key)))
     }
 
     fn member(&mut self, key: Cow<'a, str>) -> &mut Json<'a> {
@@ -66,6 +102,7 @@ impl<'a> Json<'a> {
     }
 
     /// Anything that is not an object becomes an empty one first.
+    #[inline(never)]
     pub(super) fn members(&mut self) -> &mut Vec<(Cow<'a, str>, Json<'a>)> {
         match self {
             Json::Map(entries) => entries,
@@ -77,6 +114,7 @@ impl<'a> Json<'a> {
     }
 
     /// Anything that is not a list becomes an empty one first.
+    #[inline(never)]
     pub(super) fn elements(&mut self) -> &mut Vec<Json<'a>> {
         match self {
             Json::List(items) => items,
@@ -87,19 +125,14 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Sets the value at `path`, unless `value` is null.
-    pub(super) fn put(&mut self, path: &'static str, value: Json<'a>) {
-        if !value.is_null() {
-            *self.slot(path) = value;
-        }
-    }
-
     /// Adds to the list at `path`.
+    #[inline(never)]
     pub(super) fn add(&mut self, path: &'static str, value: Json<'a>) {
         self.slot(path).elements().push(value);
     }
 
     /// Adds to the string at `path`.
+    #[inline(never)]
     pub(super) fn add_text(&mut self, path: &'static str, more: &str) {
         match self.slot(path) {
             Json::Str(text) => text.to_mut().push_str(more),
@@ -108,13 +141,15 @@ impl<'a> Json<'a> {
     }
 
     /// Copies those of the space-separated `keys` that hold something in `from`.
+    #[inline(never)]
     pub(super) fn copy(&mut self, from: &Json, keys: &'static str) {
-        for key in keys.split(' ').filter(|key| !from.get(key).is_blank()) {
-            self.put(key, from.get(key).owned());
+        for key in pieces(keys, " ").filter(|key| !from.get(key).is_blank()) {
+            *self.slot(key) = from.get(key).owned();
         }
     }
 
     /// Adds the members of `from` that this lacks, except the space-separated `reserved` ones.
+    #[inline(never)]
     pub(super) fn fill(&mut self, from: &Json, reserved: &str) {
         let entries = self.members();
         let own = entries.len();
@@ -126,6 +161,7 @@ impl<'a> Json<'a> {
     }
 
     /// A copy of an object without the space-separated `keys`.
+    #[inline(never)]
     pub(super) fn without(&self, keys: &str) -> Value {
         let mut rest = Json::Null;
         rest.fill(self, keys);
@@ -133,6 +169,7 @@ impl<'a> Json<'a> {
     }
 
     /// Lays `patch` over this, object by object. A null in it removes the member.
+    #[inline(never)]
     pub(super) fn overlay(&mut self, patch: &Json<'a>) {
         for (key, value) in patch.entries() {
             match value {
@@ -140,6 +177,29 @@ impl<'a> Json<'a> {
                 Json::Map(_) if !self.get(key).is_null() => self.member(key.clone()).overlay(value),
                 _ => *self.member(key.clone()) = value.clone(),
             }
+        }
+    }
+}
+
+impl Value {
+    #[inline(never)]
+    pub(super) fn push_member(&mut self, key: &'static str) -> &mut Value {
+        let entries = self.members();
+        entries.push((Cow::Borrowed(key), Json::Null));
+        let last = entries.len() - 1;
+        &mut entries[last].1
+    }
+
+    #[inline(always)]
+    pub(super) fn put(&mut self, path: &'static str, value: impl Member) {
+        value.store(self.slot(path));
+    }
+
+    /// Sets the value at `path`, unless `value` holds nothing.
+    #[inline(never)]
+    pub(super) fn put_any(&mut self, path: &'static str, value: &Json) {
+        if !value.is_blank() {
+            self.put(path, value);
         }
     }
 }

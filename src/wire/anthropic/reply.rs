@@ -3,11 +3,10 @@
 use super::Anthropic;
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, usage};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::tree::string;
+use crate::wire::tree::shape;
 
 const COUNTS: [&str; 6] = [
     "input_tokens",
@@ -53,20 +52,18 @@ impl ReplyFormat for Anthropic {
                 Kind::Call => {
                     let (mut call, input) = (block.call_item(), data.take("input"));
                     if block.text.trim_ascii().is_empty() && !input.is_blank() {
-                        call.put("arguments", string(&arguments_text(&input)));
+                        call.put("arguments", &*arguments_text(&input));
                     }
                     call
                 }
                 Kind::Opaque if data.text("type").ends_with("tool_use") => {
-                    data.put("input", Json::parse(&block.text).map_or(Json::Null, |input| input.owned()));
-                    data.fill(&object! { "input": object! {} }, "");
-                    object! { "type": "hosted_tool_call", "name": string(data.text("name")), "status": "completed" }
+                    data.put_any("input", &Json::parse(&block.text).unwrap_or_default());
+                    data.slot("input").members();
+                    shape! { "type": "hosted_tool_call", "name": data.text("name"), "status": "completed" }
                 }
-                Kind::Opaque => object! { "type": "unknown" },
+                Kind::Opaque => shape! { "type": "unknown" },
             };
-            if !data.is_blank() {
-                item.put("providerData.anthropic", data);
-            }
+            item.put_any("providerData.anthropic", &data);
             // An answer with citations comes as many text blocks.
             if block.kind == Kind::Text { add_part(&mut items, item) } else { items.push(item) }
         }
@@ -125,7 +122,7 @@ fn read_delta(draft: &mut Draft, delta: &Json, label: Option<u64>, feed: &mut Fe
         Some(at) => at,
         None if kind == Kind::Text => draft.open(kind, label)?,
         None if kind == Kind::Reasoning => {
-            start_block(draft, &object! { "type": "thinking" }, label, feed)?;
+            start_block(draft, &shape! { "type": "thinking" }, label, feed)?;
             draft.blocks.len() - 1
         }
         None => return Ok(()),

@@ -3,15 +3,15 @@
 use super::Anthropic;
 use crate::history::{Item, ItemKind};
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::encoder::{CONTINUE, Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields, words};
+use crate::wire::reader::decode;
 use crate::wire::schema::{describe_refused, walk};
 use crate::wire::settings::{thinking_budget, unsupported};
+use crate::wire::text::{mentions, one_of};
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{mentions, one_of, string};
+use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
-use base64::Engine;
 
 /// The protocol requires a limit. This one stays under the size at which Anthropic insists on streaming.
 const DEFAULT_OUTPUT_LIMIT: u64 = 16_384;
@@ -23,20 +23,20 @@ impl RequestFormat for Anthropic {
     }
 
     fn offer(&self, endpoint: &Endpoint, offer: &Offer, body: &mut Value) -> Result<(), String> {
-        body.put("model", string(&endpoint.model));
+        body.put("model", &endpoint.model);
         // Marks the end of each request for the cache, so that the next one reads its whole history from there.
-        body.put("cache_control.type", "ephemeral".into());
+        body.put("cache_control.type", "ephemeral");
         // Not `strict`: Anthropic allows only a few such tools, and the loop checks arguments anyway.
         for tool in &offer.functions {
             let mut schema = tool.parameters()?;
             describe_refused(&mut schema, |keyword, _| !one_of(keyword, "$schema anyOf oneOf allOf"));
             let (name, description) = (string(&tool.name), string(&tool.description));
-            body.add("tools", object! { "name": name, "description": description, "input_schema": schema });
+            body.add("tools", shape! { "name": name, "description": description, "input_schema": schema });
         }
         if let Some(output) = &offer.output {
             let mut schema = output.parsed_schema()?;
             walk(&mut schema, fit_output_schema);
-            body.put("output_config.format", object! { "type": "json_schema", "schema": schema });
+            body.put("output_config.format", shape! { "type": "json_schema", "schema": schema });
         }
         let reasoning = offer.settings.get("reasoning");
         let (effort, wants_summary) = (reasoning.text("effort"), !reasoning.get("summary").is_null());
@@ -44,15 +44,18 @@ impl RequestFormat for Anthropic {
             return Ok(());
         }
         if effort == "none" {
-            body.put("thinking.type", "disabled".into());
+            body.put("thinking.type", "disabled");
         } else if mentions(&endpoint.model, "claude-3|-4-0|-4-1|-4-5|-4-2025") {
             // Models before 4.6 take a number of tokens in place of an effort.
-            body.put("thinking", object! { "type": "enabled", "budget_tokens": thinking_budget(effort) });
+            body.put("thinking", shape! { "type": "enabled", "budget_tokens": thinking_budget(effort) });
         } else {
-            body.put("thinking.type", "adaptive".into());
-            body.put("thinking.display", wants_summary.then_some("summarized").into());
-            let effort = if effort == "minimal" { "low".into() } else { reasoning.get("effort").clone() };
-            body.put("output_config.effort", effort);
+            body.put("thinking.type", "adaptive");
+            if wants_summary {
+                body.put("thinking.display", "summarized");
+            }
+            if !effort.is_empty() {
+                body.put("output_config.effort", if effort == "minimal" { "low" } else { effort });
+            }
         }
         Ok(())
     }
@@ -67,32 +70,34 @@ impl RequestFormat for Anthropic {
                 }
             }
             ItemKind::CallResult => {
-                let mut result = object! { "type": "tool_result", "tool_use_id": call_id(call) };
+                let mut result = shape! { "type": "tool_result", "tool_use_id": call_id(call) };
                 let content = match parts {
                     [only] if parts::is_text(only) && only.get("providerData").is_null() => string(words(only)),
                     _ => input_blocks(parts)?.into(),
                 };
-                result.put("content", Some(content).filter(|content| !content.is_blank()).into());
+                if !content.is_blank() {
+                    result.put("content", content);
+                }
                 to.message("user").add("content", with_provider_fields(result, item));
             }
             ItemKind::Assistant => {
                 for part in parts.iter().filter(|part| !is_blank_text(words(part))) {
-                    let mut block = object! { "type": "text", "text": string(words(part)) };
+                    let mut block = shape! { "type": "text", "text": words(part) };
                     block.fill(part.dig("providerData.anthropic"), "");
                     add_model_block(to, block);
                 }
             }
             ItemKind::Call => {
                 let (name, input) = (parts::call_name(item), parts::arguments_object(item));
-                let mut block = object! { "type": "tool_use", "id": call_id(item), "name": name, "input": input };
+                let mut block = shape! { "type": "tool_use", "id": call_id(item), "name": name, "input": input };
                 block.fill(own, "");
                 add_model_block(to, block);
             }
             // Claude refuses thinking without its signature. Other servers sign none, and still want it back.
-            ItemKind::Reasoning if own.first_of("signature data").is_null() && endpoint.model.contains("claude") => {}
-            ItemKind::Reasoning if own.text("type") == "thinking" => {
+            ItemKind::Reasoning if own.first_of("signature data").is_null() && mentions(&endpoint.model, "claude") => {}
+            ItemKind::Reasoning if own.is("type", "thinking") => {
                 let mut block = own.clone();
-                block.fill(&object! { "thinking": joined_words(parts), "signature": "" }, "");
+                block.fill(&shape! { "thinking": joined_words(parts), "signature": "" }, "");
                 add_model_block(to, block);
             }
             _ if !own.is_null() => add_model_block(to, own.clone()),
@@ -105,34 +110,33 @@ impl RequestFormat for Anthropic {
     fn needs_user_turn(&self, _: &Endpoint, transcript: &Transcript) -> bool {
         let mut blocks = transcript.open.get("content").list().iter();
         transcript.is_empty()
-            || (transcript.ends_with_model()
-                && blocks.all(|block| one_of(block.text("type"), "text thinking redacted_thinking")))
+            || (transcript.ends_with_model() && blocks.all(|block| block.is("type", "text thinking redacted_thinking")))
     }
 
     fn turn(&self, _: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         let is_serial = turn.offer.settings.get("parallelToolCalls").as_bool() == Some(false);
         match turn.tool_choice {
-            Some(mode @ ("auto" | "none")) => body.put("tool_choice", object! { "type": string(mode) }),
-            Some("required") => body.put("tool_choice", object! { "type": "any" }),
-            Some(name) => body.put("tool_choice", object! { "type": "tool", "name": string(name) }),
+            Some(mode @ ("auto" | "none")) => body.put("tool_choice", shape! { "type": mode }),
+            Some("required") => body.put("tool_choice", shape! { "type": "any" }),
+            Some(name) => body.put("tool_choice", shape! { "type": "tool", "name": name }),
             None => {}
         }
         if is_serial && turn.has_tools && body.dig("tool_choice.type").str() != "none" {
-            body.slot("tool_choice").fill(&object! { "type": "auto", "disable_parallel_tool_use": true }, "");
+            body.slot("tool_choice").fill(&shape! { "type": "auto", "disable_parallel_tool_use": true }, "");
         }
         if !is_blank_text(turn.system) {
-            body.put("system", string(turn.system));
+            body.put("system", turn.system);
         }
-        body.put("stream", turn.prompt.stream.into());
+        body.put("stream", turn.prompt.stream);
 
         let budget = body.dig("thinking.budget_tokens").as_u64();
-        body.fill(&object! { "max_tokens": DEFAULT_OUTPUT_LIMIT.saturating_add(budget.unwrap_or(0)) }, "");
+        body.fill(&shape! { "max_tokens": DEFAULT_OUTPUT_LIMIT.saturating_add(budget.unwrap_or(0)) }, "");
         let output_limit = clamp_output(body, "max_tokens", turn.prompt.output_clamp);
         // The budget must stay below the limit, and should leave room for an answer.
         match budget.zip(output_limit) {
             Some((budget, limit)) if budget < limit => {}
             Some((_, limit)) if limit > LEAST_THINKING_BUDGET => {
-                body.put("thinking.budget_tokens", (limit / 2).max(LEAST_THINKING_BUDGET).into());
+                body.put("thinking.budget_tokens", (limit / 2).max(LEAST_THINKING_BUDGET));
             }
             Some(_) => drop(body.take("thinking")),
             None => {}
@@ -152,7 +156,7 @@ fn call_id(call: &Item) -> Value {
 
 fn add_model_block(to: &mut Transcript, block: Value) {
     if to.is_empty() {
-        to.message("user").add("content", object! { "type": "text", "text": CONTINUE });
+        to.message("user").add("content", shape! { "type": "text", "text": CONTINUE });
     }
     to.message("assistant").add("content", block);
 }
@@ -162,26 +166,25 @@ fn input_blocks(parts: &[Value]) -> Result<Vec<Value>, String> {
     for part in parts {
         let block = match parts::read_part(Protocol::Anthropic, part)? {
             Part::Text(text) if is_blank_text(text) => continue,
-            Part::Text(text) => object! { "type": "text", "text": string(text) },
+            Part::Text(text) => shape! { "type": "text", "text": text },
             Part::Media(media) => {
                 let source = match media.source {
                     _ if media.medium == Medium::Audio => return Err(unsupported(Protocol::Anthropic, "audio")),
-                    Source::Url(url) => object! { "type": "url", "url": string(url) },
-                    Source::Id(id) => object! { "type": "file", "file_id": string(id) },
+                    Source::Url(url) => shape! { "type": "url", "url": url },
+                    Source::Id(id) => shape! { "type": "file", "file_id": id },
                     Source::Base64(data) if mentions(media.media_type, "text/|json") => {
-                        let bytes = base64::engine::general_purpose::STANDARD.decode(data);
-                        let text = bytes.map_err(|_| "The data of a text file must be base64.".to_owned())?;
-                        object! { "type": "text", "media_type": "text/plain", "data": string(&String::from_utf8_lossy(&text)) }
+                        let text = decode_base64(data).ok_or("The data of a text file must be base64.")?;
+                        shape! { "type": "text", "media_type": "text/plain", "data": &*decode(&text) }
                     }
                     Source::Base64(data) => {
-                        object! { "type": "base64", "media_type": string(media.media_type), "data": string(data) }
+                        shape! { "type": "base64", "media_type": media.media_type, "data": data }
                     }
                 };
                 if media.medium == Medium::Image || media.media_type.starts_with("image/") {
-                    object! { "type": "image", "source": source }
+                    shape! { "type": "image", "source": source }
                 } else {
-                    let mut document = object! { "type": "document", "source": source };
-                    document.put("title", media.filename.clone());
+                    let mut document = shape! { "type": "document", "source": source };
+                    document.put_any("title", media.filename);
                     document
                 }
             }
@@ -191,10 +194,24 @@ fn input_blocks(parts: &[Value]) -> Result<Vec<Value>, String> {
     Ok(blocks)
 }
 
+/// Anthropic takes a text file only as text. The `base64` crate would add 3 kB to every page for this one use.
+fn decode_base64(data: &str) -> Option<Vec<u8>> {
+    let (mut bytes, mut bits, mut count) = (Vec::new(), 0, 0);
+    for digit in data.bytes().filter(|byte| *byte > b' ' && *byte != b'=') {
+        bits = bits << 6 | memchr::memchr(digit, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")?;
+        count += 6;
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    Some(bytes)
+}
+
 /// Structured output takes few keywords, and only closed objects.
 fn fit_output_schema(schema: &mut Value) {
     let alternatives = schema.take("oneOf");
-    schema.put("anyOf", alternatives);
+    schema.put_any("anyOf", &alternatives);
     describe_refused(schema, |keyword, value| match keyword {
         "format" => one_of(value.str(), "date-time time date duration email hostname uri ipv4 ipv6 uuid"),
         "minItems" => value.as_u64() <= Some(1),
@@ -205,6 +222,6 @@ fn fit_output_schema(schema: &mut Value) {
         ),
     });
     if schema.get("type").each().iter().any(|kind| kind.str() == "object") {
-        schema.put("additionalProperties", false.into());
+        schema.put("additionalProperties", false);
     }
 }

@@ -3,11 +3,11 @@
 use super::{Chat, calls};
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::tree::{one_of, string};
+use crate::wire::text::{join, mentions, one_of, pieces};
+use crate::wire::tree::shape;
 
 const COUNTS: [&str; 6] = [
     "prompt_tokens input_tokens",
@@ -46,9 +46,9 @@ impl ReplyFormat for Chat {
             reason if one_of(reason, "length max_tokens model_length MAX_TOKENS") => Finish::Truncated,
             reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
             reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
-                return Err(fault("server_error", &["the reply ended with the reason \"", reason, "\""].concat()));
+                return Err(fault("server_error", &join("the reply ended with the reason \"", reason, "\"")));
             }
-            reason if reason.contains("MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
+            reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
             _ => Finish::Complete,
         };
         // A closing chunk may say "stop" after the one that said "length".
@@ -66,7 +66,7 @@ impl ReplyFormat for Chat {
                     items.push(reasoning_item(block));
                 } else {
                     let mut part = block.part();
-                    part.put("providerData", block.data.clone());
+                    part.put_any("providerData", &block.data);
                     add_part(&mut items, part);
                 }
             }
@@ -82,12 +82,12 @@ impl ReplyFormat for Chat {
         }
         for call in &calls {
             let mut item = call.call_item();
-            item.put("providerData.type", "function".into());
+            item.put("providerData.type", "function");
             item.slot("providerData").fill(&call.data, "");
             items.push(item);
         }
         for item in items.iter_mut().filter(|item| item.text("type") != "reasoning" && !draft.response_id.is_empty()) {
-            item.put("id", string(&draft.response_id));
+            item.put("id", &draft.response_id);
         }
         items
     }
@@ -105,7 +105,7 @@ impl ReplyFormat for Chat {
 fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {
     // Servers that send the reasoning under two names send the same text twice.
     let fields = ["reasoning_content", "reasoning", "reasoning_text"];
-    if let Some(field) = fields.into_iter().find(|field| !message.text(field).is_empty()) {
+    if let Some(field) = fields.iter().find(|field| !message.text(field).is_empty()) {
         add_text(draft, Kind::Reasoning, field, message.text(field), feed)?;
     }
     for (key, value) in message.entries().iter().filter(|(_, value)| !value.is_blank()) {
@@ -116,7 +116,7 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
                     for thought in part.get("thinking").each() {
                         add_text(draft, Kind::Reasoning, "content", text_of(thought), feed)?;
                     }
-                    if part.as_str().is_some() || one_of(part.text("type"), "text output_text") {
+                    if part.as_str().is_some() || part.is("type", "text output_text") {
                         add_text(draft, Kind::Text, "", text_of(part), feed)?;
                     }
                     add_text(draft, Kind::Refusal, "", part.text("refusal"), feed)?;
@@ -173,14 +173,18 @@ fn add_text(draft: &mut Draft, kind: Kind, field: &str, text: &str, feed: &mut F
 /// OpenRouter and LiteLLM stream one signed block as many entries, and want it back as one.
 fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
     let is_continued = |last: &&mut Value| {
-        let agrees = |key| last.get(key).is_blank() || detail.get(key).is_blank() || last.get(key) == detail.get(key);
-        one_of(detail.text("type"), "reasoning.text reasoning.summary thinking")
+        let agrees = |key| {
+            last.get(key).is_blank()
+                || detail.get(key).is_blank()
+                || (last.text(key) == detail.text(key) && last.get(key).as_u64() == detail.get(key).as_u64())
+        };
+        detail.is("type", "reasoning.text reasoning.summary thinking")
             && last.text("signature").is_empty()
-            && ["type", "index", "id"].into_iter().all(agrees)
+            && pieces("type index id", " ").all(agrees)
     };
     match details.last_mut().filter(|_| !is_whole).filter(is_continued) {
         Some(last) => {
-            for key in ["text", "summary", "thinking"].into_iter().filter(|key| !detail.text(key).is_empty()) {
+            for key in pieces("text summary thinking", " ").filter(|key| !detail.text(key).is_empty()) {
                 last.add_text(key, detail.text(key));
             }
             last.copy(detail, "signature id format");
@@ -190,13 +194,13 @@ fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
 }
 
 fn reasoning_item(block: &Block) -> Value {
-    let mut item = object! { "type": "reasoning", "content": Vec::new() };
+    let mut item = shape! { "type": "reasoning", "content": Vec::new() };
     if !block.text.is_empty() {
-        item.add("rawContent", object! { "type": "reasoning_text", "text": string(&block.text) });
+        item.add("rawContent", shape! { "type": "reasoning_text", "text": &block.text });
     }
-    item.put("providerData.chat", block.data.clone());
+    item.put_any("providerData.chat", &block.data);
     if !matches!(&*block.name, "" | "reasoning") {
-        item.put("providerData.chat.field", string(&block.name));
+        item.put("providerData.chat.field", &block.name);
     }
     item
 }

@@ -3,12 +3,12 @@
 use super::Chat;
 use crate::history::{Item, ItemKind};
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields};
 use crate::wire::settings::unsupported;
+use crate::wire::text::mentions;
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{mentions, string};
+use crate::wire::tree::shape;
 use crate::wire::{Endpoint, Offer, Protocol};
 
 impl RequestFormat for Chat {
@@ -19,20 +19,19 @@ impl RequestFormat for Chat {
     }
 
     fn offer(&self, endpoint: &Endpoint, offer: &Offer, body: &mut Value) -> Result<(), String> {
-        body.put("model", string(&endpoint.model));
+        body.put("model", &endpoint.model);
         for tool in &offer.functions {
-            let function = object! {
-                "name": string(&tool.name),
-                "description": string(&tool.description),
+            let function = shape! {
+                "name": &tool.name,
+                "description": &tool.description,
                 "parameters": tool.parameters()?,
                 "strict": tool.strict,
             };
-            body.add("tools", object! { "type": "function", "function": function });
+            body.add("tools", shape! { "type": "function", "function": function });
         }
         if let Some(output) = &offer.output {
-            let schema =
-                object! { "name": string(&output.name), "strict": output.strict, "schema": output.parsed_schema()? };
-            body.put("response_format", object! { "type": "json_schema", "json_schema": schema });
+            let schema = shape! { "name": &output.name, "strict": output.strict, "schema": output.parsed_schema()? };
+            body.put("response_format", shape! { "type": "json_schema", "json_schema": schema });
         }
         Ok(())
     }
@@ -44,25 +43,19 @@ impl RequestFormat for Chat {
                 // Mistral takes a system message only before the model has spoken.
                 let is_system = item.kind() == ItemKind::System
                     && (!is_mistral(endpoint) || matches!(to.role(), "" | "system" | "user"));
-                let content: Value = match item.get("content") {
-                    Json::List(parts) => parts.iter().map(input_part).collect::<Result<Vec<_>, _>>()?.into(),
-                    _ => joined_words(parts).into(),
-                };
-                let message = object! { "role": if is_system { "system" } else { "user" }, "content": content };
+                let mut message =
+                    shape! { "role": if is_system { "system" } else { "user" }, "content": joined_words(parts) };
+                for part in item.get("content").list() {
+                    message.add("content", input_part(part)?);
+                }
                 push_input(endpoint, to, with_provider_fields(message, item));
             }
             ItemKind::Assistant => add_answer(to, joined_words(parts)),
             ItemKind::Reasoning => add_reasoning(to, item),
             ItemKind::Call => add_call(endpoint, to, item),
             ItemKind::CallResult => {
-                let mut text = joined_words(parts);
-                for part in parts.iter().filter(|part| !parts::is_text(part)) {
-                    to.attachments.push(input_part(part)?);
-                    if text.is_empty() {
-                        text.push_str(parts::ATTACHED);
-                    }
-                }
-                let message = object! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
+                let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
+                let message = shape! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
                 to.push(with_provider_fields(message, item));
             }
             ItemKind::Opaque | ItemKind::Invalid => {}
@@ -72,7 +65,7 @@ impl RequestFormat for Chat {
 
     fn attach(&self, endpoint: &Endpoint, to: &mut Transcript) {
         let content = std::mem::take(&mut to.attachments);
-        push_input(endpoint, to, object! { "role": "user", "content": content });
+        push_input(endpoint, to, shape! { "role": "user", "content": content });
     }
 
     fn needs_user_turn(&self, endpoint: &Endpoint, transcript: &Transcript) -> bool {
@@ -81,18 +74,16 @@ impl RequestFormat for Chat {
 
     fn turn(&self, endpoint: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         match turn.tool_choice {
-            Some(mode @ ("auto" | "required" | "none")) => body.put("tool_choice", string(mode)),
-            Some(name) => {
-                body.put("tool_choice", object! { "type": "function", "function": object! { "name": string(name) } })
-            }
+            Some(mode @ ("auto" | "required" | "none")) => body.put("tool_choice", mode),
+            Some(name) => body.put("tool_choice", shape! { "type": "function", "function": shape! { "name": name } }),
             None => {}
         }
-        body.put("stream", turn.prompt.stream.into());
+        body.put("stream", turn.prompt.stream);
         // Mistral sends usage unasked, and refuses members that it does not know.
         let is_declined =
             turn.offer.settings.get("providerData").entries().iter().any(|(key, _)| key == "stream_options");
         if turn.prompt.stream && !is_declined && !endpoint.origin().ends_with(".mistral.ai") {
-            body.put("stream_options.include_usage", true.into());
+            body.put("stream_options.include_usage", true);
         }
         let mut limit_key = "max_tokens";
         if refuses_max_tokens(endpoint) || !body.get("max_completion_tokens").is_null() {
@@ -100,7 +91,7 @@ impl RequestFormat for Chat {
             let own = body.take("max_tokens").as_u64();
             clamp_output(body, limit_key, own);
         }
-        let system = (!turn.system.is_empty()).then(|| object! { "role": "system", "content": string(turn.system) });
+        let system = (!turn.system.is_empty()).then(|| shape! { "role": "system", "content": turn.system });
         let output_limit = clamp_output(body, limit_key, turn.prompt.output_clamp);
         Layout { history_key: "messages", first_message: system.into(), output_limit }
     }
@@ -118,7 +109,7 @@ fn refuses_max_tokens(endpoint: &Endpoint) -> bool {
 }
 
 fn is_own(call: &Item) -> bool {
-    call.dig("providerData.type").str() == "function"
+    call.is("providerData.type", "function")
 }
 
 fn call_id(endpoint: &Endpoint, call: &Item) -> Value {
@@ -136,33 +127,33 @@ fn call_id(endpoint: &Endpoint, call: &Item) -> Value {
 fn push_input(endpoint: &Endpoint, to: &mut Transcript, message: Value) {
     if to.role() == "tool" && is_mistral(endpoint) {
         // Mistral refuses a user message straight after a tool's.
-        to.push(object! { "role": "assistant", "content": "I have the results." });
+        to.push(shape! { "role": "assistant", "content": "I have the results." });
     }
     to.push(message);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {
     let mut encoded = match parts::read_part(Protocol::Chat, part)? {
-        Part::Text(text) => object! { "type": "text", "text": string(text) },
+        Part::Text(text) => shape! { "type": "text", "text": text },
         Part::Media(media) => match (media.medium, media.source) {
             (Medium::Image, Source::Base64(_) | Source::Url(_)) => {
-                let mut image = object! { "url": media.reference() };
+                let mut image = shape! { "url": media.reference() };
                 image.copy(part, "detail");
                 image.fill(part.dig("providerData.image_url"), "");
-                object! { "type": "image_url", "image_url": image }
+                shape! { "type": "image_url", "image_url": image }
             }
-            (Medium::File, Source::Id(id)) => object! { "type": "file", "file": object! { "file_id": string(id) } },
+            (Medium::File, Source::Id(id)) => shape! { "type": "file", "file": shape! { "file_id": id } },
             (Medium::File, Source::Base64(_)) => {
-                object! { "type": "file", "file": object! { "file_data": media.reference(), "filename": media.name() } }
+                shape! { "type": "file", "file": shape! { "file_data": media.reference(), "filename": media.name() } }
             }
             (Medium::Audio, Source::Base64(data)) => {
                 let format = if mentions(media.media_type, "mp3|mpeg") { "mp3" } else { "wav" };
-                object! { "type": "input_audio", "input_audio": object! { "data": string(data), "format": format } }
+                shape! { "type": "input_audio", "input_audio": shape! { "data": data, "format": format } }
             }
             _ => return Err(unsupported(Protocol::Chat, "a file or audio by URL, or an image or audio by id")),
         },
     };
-    encoded.put("prompt_cache_breakpoint", part.get("promptCacheBreakpoint").clone());
+    encoded.put_any("prompt_cache_breakpoint", part.get("promptCacheBreakpoint"));
     Ok(with_provider_fields(encoded, part))
 }
 
@@ -170,7 +161,7 @@ fn input_part(part: &Value) -> Result<Value, String> {
 fn answer(to: &mut Transcript) -> &mut Value {
     let is_finished = !to.open.text("content").is_empty() && to.open.get("tool_calls").is_null();
     if is_finished || !to.ends_with_model() {
-        to.push(object! { "role": "assistant", "content": Json::Null });
+        to.push(shape! { "role": "assistant", "content": Json::Null });
     }
     &mut to.open
 }
@@ -179,14 +170,14 @@ fn answer(to: &mut Transcript) -> &mut Value {
 fn add_answer(to: &mut Transcript, text: String) {
     let message = answer(to);
     match message.get("content") {
-        Json::List(_) => message.add("content", object! { "type": "text", "text": text }),
+        Json::List(_) => message.add("content", shape! { "type": "text", "text": text }),
         _ => message.add_text("content", &text),
     }
 }
 
 fn add_reasoning(to: &mut Transcript, item: &Item) {
     let (own, text) = (item.dig("providerData.chat"), joined_words(item.get("rawContent").list()));
-    if own.is_null() && (text.is_empty() || !item.get("providerData").is_blank()) {
+    if own.is_null() && (text.is_empty() || item.has("providerData")) {
         return;
     }
     let message = answer(to);
@@ -194,8 +185,8 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
     match own.text("field") {
         _ if text.is_empty() => {}
         "content" if message.text("content").is_empty() => {
-            let thinking = vec![object! { "type": "text", "text": text }];
-            message.add("content", object! { "type": "thinking", "thinking": thinking });
+            let thinking = vec![shape! { "type": "text", "text": text }];
+            message.add("content", shape! { "type": "thinking", "thinking": thinking });
         }
         "content" => {}
         "reasoning_content" => message.add_text("reasoning_content", &text),
@@ -205,8 +196,8 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
 }
 
 fn add_call(endpoint: &Endpoint, to: &mut Transcript, item: &Item) {
-    let function = object! { "name": parts::call_name(item), "arguments": parts::arguments_json(item) };
-    let mut call = object! { "id": call_id(endpoint, item), "type": "function", "function": function };
+    let function = shape! { "name": parts::call_name(item), "arguments": parts::arguments_json(item) };
+    let mut call = shape! { "id": call_id(endpoint, item), "type": "function", "function": function };
     if !to.ends_with_model() {
         answer(to);
     }
@@ -215,7 +206,7 @@ fn add_call(endpoint: &Endpoint, to: &mut Transcript, item: &Item) {
     }
     let is_first = to.open.get("tool_calls").is_null();
     if is_first && call.get("extra_content").is_null() && endpoint.origin().ends_with(".googleapis.com") {
-        call.put("extra_content.google.thought_signature", parts::UNSIGNED_CALL.into());
+        call.put("extra_content.google.thought_signature", parts::UNSIGNED_CALL);
     }
     to.open.add("tool_calls", call);
 }

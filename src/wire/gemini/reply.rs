@@ -3,11 +3,11 @@
 use super::Gemini;
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, usage};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::tree::mentions;
+use crate::wire::text::{join, mentions};
+use crate::wire::tree::shape;
 
 const COUNTS: [&str; 6] = [
     "promptTokenCount",
@@ -25,22 +25,23 @@ impl ReplyFormat for Gemini {
         let candidates = event.get("candidates").list();
         let Some(candidate) = candidates.iter().find(|one| one.get("index").as_u64().unwrap_or(0) == 0) else {
             if let Some(reason) = event.dig("promptFeedback.blockReason").as_str() {
-                draft.finish = Some(Finish::Refused(["the prompt was blocked: ", reason].concat()));
+                draft.finish = Some(Finish::Refused(join("the prompt was blocked: ", reason, "")));
             }
             return Ok(());
         };
         for part in candidate.get("content").get("parts").list() {
             read_part(draft, part, feed)?;
         }
-        if !candidate.get("groundingMetadata").is_blank()
+        if candidate.has("groundingMetadata")
             && let Some(at) = draft.find(&|block| block.kind == Kind::Text)
         {
             draft.keep(at).copy(candidate, "groundingMetadata");
         }
         let reason = candidate.text("finishReason");
-        let explained = || [reason, " ", candidate.text("finishMessage")].concat().trim_ascii().to_owned();
+        let explained = || join(reason, " ", candidate.text("finishMessage")).trim_ascii().to_owned();
         let has_calls = || draft.find(&|block| block.kind == Kind::Call).is_some();
         let finish = match reason {
+            "" if draft.whole && feed.raw.starts_with('{') && !draft.blocks.is_empty() => Finish::Complete,
             "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
             "STOP" => Finish::Complete,
             "MAX_TOKENS" | "CONTINUATION" => Finish::Truncated,
@@ -49,7 +50,7 @@ impl ReplyFormat for Gemini {
             }
             _ if has_calls() => Finish::Complete,
             _ if mentions(reason, "MALFORMED|TOOL_CALL") => Finish::Unfinished,
-            _ => return Err(fault("stopped", &["the model stopped with the reason ", &explained()].concat())),
+            _ => return Err(fault("stopped", &join("the model stopped with the reason ", &explained(), ""))),
         };
         if matches!(draft.finish, None | Some(Finish::Complete)) {
             draft.finish = Some(finish);
@@ -64,9 +65,9 @@ impl ReplyFormat for Gemini {
                 Kind::Text | Kind::Refusal => block.part(),
                 Kind::Reasoning => block.reasoning_item(),
                 Kind::Call => block.call_item(),
-                Kind::Opaque => object! { "type": "unknown" },
+                Kind::Opaque => shape! { "type": "unknown" },
             };
-            item.put("providerData.gemini", block.data.clone());
+            item.put_any("providerData.gemini", &block.data);
             if block.kind == Kind::Text { add_part(&mut items, item) } else { items.push(item) }
         }
         items
@@ -86,14 +87,14 @@ fn read_part(draft: &mut Draft, part: &Json, feed: &mut Feed) -> Result<(), Faul
         let at = draft.open(Kind::Call, None)?;
         let data = draft.keep(at);
         *data = part.without("functionCall");
-        data.put("functionCall.id", call.first_of("id").owned());
+        data.put_any("functionCall.id", call.first_of("id"));
         draft.blocks[at].id.push_str(call.text("id"));
         draft.blocks[at].name.push_str(call.text("name"));
         draft.append(at, &arguments_text(call.get("args")), feed);
         return Ok(());
     }
     let (text, is_signed) = (part.text("text"), !part.text("thoughtSignature").is_empty());
-    let is_thought = !part.get("thought").is_blank();
+    let is_thought = part.has("thought");
     if text.is_empty() && !part.without("text thought thoughtSignature").is_blank() {
         let at = draft.open(Kind::Opaque, None)?;
         *draft.keep(at) = part.owned();

@@ -3,13 +3,13 @@
 use super::Gemini;
 use crate::history::{Item, ItemKind};
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::encoder::{CONTINUE, Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Part, Source, joined_words, parts_of, with_provider_fields, words};
 use crate::wire::schema::{describe_refused, walk};
 use crate::wire::settings::thinking_budget;
+use crate::wire::text::{join, mentions, one_of};
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{mentions, one_of, string};
+use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
 
 impl RequestFormat for Gemini {
@@ -25,28 +25,30 @@ impl RequestFormat for Gemini {
             let mut schema = tool.parameters()?;
             walk(&mut schema, fit_schema);
             let (name, description) = (string(&tool.name), string(&tool.description));
-            functions.push(object! { "name": name, "description": description, "parametersJsonSchema": schema });
+            functions.push(shape! { "name": name, "description": description, "parametersJsonSchema": schema });
         }
         if !functions.is_empty() {
-            body.add("tools", object! { "functionDeclarations": functions });
+            body.add("tools", shape! { "functionDeclarations": functions });
         }
         if let Some(output) = offer.output.as_ref().filter(|_| !asks_for_json_in_words(endpoint, offer)) {
             let mut schema = output.parsed_schema()?;
             walk(&mut schema, fit_schema);
-            body.put("generationConfig.responseMimeType", "application/json".into());
+            body.put("generationConfig.responseMimeType", "application/json");
             body.put("generationConfig.responseJsonSchema", schema);
         }
         let reasoning = offer.settings.get("reasoning");
         let mut thinking = match reasoning.text("effort") {
             "" => Json::Null,
             effort if effort == "none" || is_before_3(endpoint) => {
-                object! { "thinkingBudget": thinking_budget(effort) }
+                shape! { "thinkingBudget": thinking_budget(effort) }
             }
-            "xhigh" | "max" => object! { "thinkingLevel": "HIGH" },
-            effort => object! { "thinkingLevel": effort.to_ascii_uppercase() },
+            "xhigh" | "max" => shape! { "thinkingLevel": "HIGH" },
+            effort => shape! { "thinkingLevel": effort.to_ascii_uppercase() },
         };
-        thinking.put("includeThoughts", reasoning.get("summary").as_str().map(|_| true).into());
-        body.put("generationConfig.thinkingConfig", thinking);
+        if reasoning.has("summary") {
+            thinking.put("includeThoughts", true);
+        }
+        body.put_any("generationConfig.thinkingConfig", &thinking);
         Ok(())
     }
 
@@ -55,7 +57,7 @@ impl RequestFormat for Gemini {
         match item.kind() {
             ItemKind::System => to.add_system(&joined_words(parts)),
             ItemKind::User => {
-                let mut message = object! { "role": "user" };
+                let mut message = shape! { "role": "user" };
                 for part in parts.iter().filter(|part| !parts::is_text(part) || !words(part).is_empty()) {
                     message.add("parts", input_part(part)?);
                 }
@@ -64,21 +66,15 @@ impl RequestFormat for Gemini {
                 }
             }
             ItemKind::CallResult => {
-                let mut text = joined_words(parts);
-                for part in parts.iter().filter(|part| !parts::is_text(part)) {
-                    to.attachments.push(input_part(part)?);
-                    if text.is_empty() {
-                        text.push_str(parts::ATTACHED);
-                    }
-                }
-                let mut response = object! { "name": parts::call_name(call), "response": object! { "output": text } };
+                let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
+                let mut response = shape! { "name": parts::call_name(call), "response": shape! { "output": text } };
                 // Only an id that Gemini gave. Without one, results are matched to calls by their order.
                 response.copy(call.dig("providerData.gemini.functionCall"), "id");
-                to.message("user").add("parts", object! { "functionResponse": response });
+                to.message("user").add("parts", shape! { "functionResponse": response });
             }
             ItemKind::Assistant => {
                 for part in parts.iter().filter(|part| !words(part).is_empty()) {
-                    let mut encoded = object! { "text": string(words(part)) };
+                    let mut encoded = shape! { "text": words(part) };
                     encoded.copy(part.dig("providerData.gemini"), "thoughtSignature");
                     add_model_part(to, encoded);
                 }
@@ -89,12 +85,12 @@ impl RequestFormat for Gemini {
                 part.put("functionCall.args", parts::arguments_object(item));
                 let is_first = !to.open.get("parts").list().iter().any(|part| !part.get("functionCall").is_null());
                 if is_first && own.is_null() && !is_before_3(endpoint) {
-                    part.put("thoughtSignature", parts::UNSIGNED_CALL.into());
+                    part.put("thoughtSignature", parts::UNSIGNED_CALL);
                 }
                 add_model_part(to, part);
             }
             ItemKind::Reasoning if !own.is_null() => {
-                let mut part = object! { "text": joined_words(parts) };
+                let mut part = shape! { "text": joined_words(parts) };
                 part.fill(own, "");
                 add_model_part(to, part);
             }
@@ -106,7 +102,7 @@ impl RequestFormat for Gemini {
 
     fn attach(&self, _: &Endpoint, to: &mut Transcript) {
         let parts = std::mem::take(&mut to.attachments);
-        to.push(object! { "role": "user", "parts": parts });
+        to.push(shape! { "role": "user", "parts": parts });
     }
 
     fn needs_user_turn(&self, _: &Endpoint, transcript: &Transcript) -> bool {
@@ -115,19 +111,19 @@ impl RequestFormat for Gemini {
 
     fn turn(&self, endpoint: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         let calling = match turn.tool_choice.filter(|_| !turn.offer.functions.is_empty()) {
-            Some("auto") => object! { "mode": "AUTO" },
-            Some("none") => object! { "mode": "NONE" },
-            Some("required") => object! { "mode": "ANY" },
-            Some(name) => object! { "mode": "ANY", "allowedFunctionNames": vec![string(name)] },
+            Some("auto") => shape! { "mode": "AUTO" },
+            Some("none") => shape! { "mode": "NONE" },
+            Some("required") => shape! { "mode": "ANY" },
+            Some(name) => shape! { "mode": "ANY", "allowedFunctionNames": vec![string(name)] },
             None => Json::Null,
         };
-        body.put("toolConfig.functionCallingConfig", calling);
+        body.put_any("toolConfig.functionCallingConfig", &calling);
         if !turn.system.is_empty() {
-            body.add("systemInstruction.parts", object! { "text": string(turn.system) });
+            body.add("systemInstruction.parts", shape! { "text": turn.system });
         }
         if let Some(output) = turn.offer.output.as_ref().filter(|_| asks_for_json_in_words(endpoint, turn.offer)) {
             let ask = "Give your final answer as JSON alone, with no code fence. It must fit this JSON Schema: ";
-            body.add("systemInstruction.parts", object! { "text": [ask, &output.schema].concat() });
+            body.add("systemInstruction.parts", shape! { "text": join(ask, &output.schema, "") });
         }
         let output_limit = clamp_output(body, "generationConfig.maxOutputTokens", turn.prompt.output_clamp);
         Layout { history_key: "contents", first_message: Json::Null, output_limit }
@@ -145,19 +141,19 @@ fn asks_for_json_in_words(endpoint: &Endpoint, offer: &Offer) -> bool {
 
 fn add_model_part(to: &mut Transcript, part: Value) {
     if to.is_empty() {
-        to.message("user").add("parts", object! { "text": CONTINUE });
+        to.message("user").add("parts", shape! { "text": CONTINUE });
     }
     to.message("model").add("parts", part);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {
     let encoded = match parts::read_part(Protocol::Gemini, part)? {
-        Part::Text(text) => object! { "text": string(text) },
-        Part::Media(media) => match (media.source, string(media.media_type)) {
+        Part::Text(text) => shape! { "text": text },
+        Part::Media(media) => match (media.source, media.media_type) {
             (Source::Base64(data), kind) => {
-                object! { "inlineData": object! { "mimeType": kind, "data": string(data) } }
+                shape! { "inlineData": shape! { "mimeType": kind, "data": data } }
             }
-            (_, kind) => object! { "fileData": object! { "mimeType": kind, "fileUri": media.reference() } },
+            (_, kind) => shape! { "fileData": shape! { "mimeType": kind, "fileUri": media.reference() } },
         },
     };
     Ok(with_provider_fields(encoded, part))
@@ -166,7 +162,7 @@ fn input_part(part: &Value) -> Result<Value, String> {
 fn fit_schema(schema: &mut Value) {
     let only = schema.take("const");
     if !only.is_null() {
-        schema.put("enum", vec![only].into());
+        schema.put("enum", vec![only]);
     }
     // Gemini refuses any keyword beside a reference, unless it starts with `$`.
     if !schema.get("$ref").is_null() {

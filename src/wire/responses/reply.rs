@@ -3,11 +3,11 @@
 use super::Responses;
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, usage};
 use crate::wire::parts::joined_words;
 use crate::wire::reader::ReplyFormat;
-use crate::wire::tree::{one_of, string};
+use crate::wire::text::{join, one_of, pieces};
+use crate::wire::tree::shape;
 use crate::wire::{Delta, Finish};
 
 const COUNTS: [&str; 6] = [
@@ -30,20 +30,28 @@ impl ReplyFormat for Responses {
             "reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta" => Kind::Reasoning,
             "refusal.delta" => Kind::Text,
             "output_item.added" | "output_item.done" => {
-                let item = event.get("item");
-                let open = if name.ends_with("done") {
-                    find(draft, kind_of(item), item.text("id"), label, item)
-                } else {
-                    None
+                let (item, is_done) = (event.get("item"), name.ends_with("done"));
+                let (id, call_id) = (item.text("id"), item.text("call_id"));
+                // The item is announced a second time, or only after its first delta.
+                let is_known = |at: &usize| {
+                    let block = &draft.blocks[*at];
+                    is_done
+                        || (!block.is_done
+                            && block.label == label
+                            && (block.data.is_null() || (!id.is_empty() && block.id == id)))
                 };
-                let at = open.map_or_else(|| draft.open(kind_of(item), label), Ok)?;
-                store(draft, at, item, name.ends_with("done"), feed);
+                let known = find(draft, kind_of(item), id, label, call_id).filter(is_known);
+                let at = known.map_or_else(|| draft.open(kind_of(item), label), Ok)?;
+                store(draft, at, item, is_done, feed);
                 return Ok(());
             }
             _ if event.get("output").is_null() => return read_response(draft, event.get("response"), name, feed),
             _ => return read_response(draft, event, "completed", feed),
         };
-        let found = find(draft, kind, event.text("item_id"), label, &Json::Null);
+        let found = find(draft, kind, event.text("item_id"), label, "");
+        if found.is_none() && name == "function_call_arguments.done" {
+            return Ok(());
+        }
         let at = found.map_or_else(|| draft.open(kind, label), Ok)?;
         let block = &mut draft.blocks[at];
         if found.is_none() {
@@ -63,7 +71,17 @@ impl ReplyFormat for Responses {
     }
 
     fn items(&self, draft: &Draft) -> Vec<Value> {
-        draft.blocks.iter().filter_map(item).collect()
+        let mut items = Vec::new();
+        for block in &draft.blocks {
+            let Some(mut item) = item(block) else { continue };
+            // The server does not keep a response that broke off, and would refuse its ids.
+            if draft.finish.is_none() {
+                item.take("id");
+                item.take("providerData");
+            }
+            items.push(item);
+        }
+        items
     }
 
     fn usage(&self, counts: Counts) -> Usage {
@@ -81,36 +99,30 @@ fn kind_of(item: &Json) -> Kind {
 }
 
 /// The block that an event is about. llama.cpp sends no index, and Copilot a new id with each event.
-fn find(draft: &Draft, kind: Kind, id: &str, label: Option<u64>, item: &Json) -> Option<usize> {
-    let call_id = item.text("call_id");
-    let may_be = |block: &Block| {
-        let known = block.data.text("call_id");
-        block.kind == kind && !block.is_done && (call_id.is_empty() || known.is_empty() || known == call_id)
+fn find(draft: &Draft, kind: Kind, id: &str, label: Option<u64>, call_id: &str) -> Option<usize> {
+    let likeness = |block: &Block| {
+        let known = if call_id.is_empty() { "" } else { block.data.text("call_id") };
+        let has_id = (!id.is_empty() && block.id == id) || !known.is_empty();
+        match (has_id, block.label == label) {
+            _ if block.kind != kind || !(known.is_empty() || known == call_id) => 0,
+            // An event that comes twice must not make a second call.
+            (true, true) if block.is_done => 1,
+            _ if block.is_done => 0,
+            (true, true) => 5,
+            (true, false) => 4,
+            (false, true) => 3,
+            (false, false) if label.is_none() || block.label.is_none() => 2,
+            (false, false) => 0,
+        }
     };
-    let has_id = |block: &Block| may_be(block) && !id.is_empty() && block.id == id;
-    draft
-        .find(&|block| has_id(block) && block.label == label)
-        .or_else(|| draft.find(&has_id))
-        .or_else(|| {
-            draft.find(&|block| may_be(block) && (label.is_none() || block.label.is_none() || block.label == label))
-        })
-        // An event that comes twice must not make a second call.
-        .or_else(|| {
-            draft.find(&|block| {
-                block.kind == kind
-                    && !id.is_empty()
-                    && block.id == id
-                    && block.label == label
-                    && (call_id.is_empty() || block.data == *item)
-            })
-        })
+    (1..=5).rev().find_map(|wanted| draft.find(&|block| likeness(block) == wanted))
 }
 
 fn store(draft: &mut Draft, at: usize, item: &Json, is_done: bool, feed: &mut Feed) {
     let earlier = std::mem::replace(draft.keep(at), item.owned());
     let block = &mut draft.blocks[at];
     block.is_done = is_done;
-    for key in ["id", "call_id", "phase", "encrypted_content"] {
+    for key in pieces("id call_id phase encrypted_content", " ") {
         if block.data.get(key).is_blank() {
             block.data.copy(&earlier, key);
         }
@@ -119,18 +131,16 @@ fn store(draft: &mut Draft, at: usize, item: &Json, is_done: bool, feed: &mut Fe
         item.text("id").clone_into(&mut block.id);
     }
     match block.kind {
-        Kind::Call => store_call(draft, at, item),
+        Kind::Call if is_done => store_call(draft, at, item),
+        // Its arguments stay in `data`: some servers open a call with `{}`, then stream the real ones.
+        Kind::Call => item.text("name").clone_into(&mut block.name),
         // A server that sent no deltas.
         Kind::Text if is_done && block.text.is_empty() => {
-            let text: String = item.get("content").list().iter().map(|part| part.text("text")).collect();
+            let mut text = String::new();
+            item.get("content").list().iter().for_each(|part| text.push_str(part.text("text")));
             draft.append(at, &text, feed);
         }
         _ => {}
-    }
-    // Some servers open a call with `{}`, then stream its real arguments.
-    let block = &mut draft.blocks[at];
-    if !is_done && block.kind == Kind::Call {
-        block.replace_text("");
     }
 }
 
@@ -140,7 +150,7 @@ fn store_call(draft: &mut Draft, at: usize, call: &Json) {
     if !call.text("name").is_empty() {
         call.text("name").clone_into(&mut block.name);
     }
-    if !call.get("arguments").is_blank() {
+    if call.has("arguments") {
         block.replace_text(&arguments_text(call.get("arguments")));
     }
 }
@@ -156,13 +166,13 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
         if one_of(name, "completed done") { response.get("status").as_str().unwrap_or("completed") } else { name };
     let reason = response.dig("incomplete_details.reason").str();
     let finish = match status {
-        _ if !response.get("error").is_blank() => return Err(response.get("error").owned()),
+        _ if response.has("error") => return Err(response.get("error").owned()),
         "incomplete" if reason == "content_filter" => Finish::Refused(reason.to_owned()),
         "incomplete" => Finish::Truncated,
         "completed" => Finish::Complete,
         "failed" | "error" => return Err(fault("server_error", "the server says that the response failed")),
         _ => {
-            return Err(fault("not_completed", &["the response's status is \"", status, "\", not completed"].concat()));
+            return Err(fault("not_completed", &join("the response's status is \"", status, "\", not completed")));
         }
     };
     // The closing event should repeat every item, but some servers leave its output empty.
@@ -171,7 +181,8 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
         let mut is_rewound = false;
         for (at, item) in output.iter().enumerate() {
             let is_same = |block: &Block| {
-                block.kind == kind_of(item) && [item.text("call_id"), ""].contains(&block.data.text("call_id"))
+                block.kind == kind_of(item)
+                    && (!block.data.has("call_id") || block.data.text("call_id") == item.text("call_id"))
             };
             if !draft.blocks.get(at).is_some_and(is_same) {
                 if at < draft.blocks.len() {
@@ -185,7 +196,7 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
             store(draft, at, item, true, &mut Feed { raw: "", name: "", on });
         }
     }
-    let is_cut = |block: &Block| block.kind == Kind::Call && block.data.text("status") == "incomplete";
+    let is_cut = |block: &Block| block.kind == Kind::Call && block.data.is("status", "incomplete");
     draft.finish =
         Some(if finish == Finish::Complete && draft.find(&is_cut).is_some() { Finish::Truncated } else { finish });
     draft.over = true;
@@ -194,9 +205,9 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
 
 /// A part of a message or a summary, with what flyball does not read under `providerData`.
 fn part(kind: &'static str, key: &'static str, from: &Value, known: &str) -> Value {
-    let mut part = object! { "type": kind };
-    part.put(key, string(from.text(key)));
-    part.put("providerData", Some(from.without(known)).filter(|rest| !rest.is_blank()).into());
+    let mut part = shape! { "type": kind };
+    part.put(key, from.text(key));
+    part.put_any("providerData", &from.without(known));
     part
 }
 
@@ -205,20 +216,22 @@ fn item(block: &Block) -> Option<Value> {
     let mut item = match block.kind {
         Kind::Call => {
             let mut call = block.call_item();
-            if block.text.is_empty() && !data.get("arguments").is_blank() {
-                call.put("arguments", string(&arguments_text(data.get("arguments"))));
+            if block.text.is_empty() && data.has("arguments") {
+                call.put("arguments", &*arguments_text(data.get("arguments")));
             }
-            call.put("callId", string(data.text("call_id")));
+            call.put("callId", data.text("call_id"));
             call.copy(data, "namespace");
             call.put("providerData", data.without("call_id name namespace status arguments"));
-            call.put("providerData.type", "function_call".into());
+            call.put("providerData.type", "function_call");
             call
         }
         Kind::Reasoning => {
-            let summary = data.get("summary").list().iter().map(|from| part("input_text", "text", from, "text"));
-            let mut reasoning = object! { "type": "reasoning", "content": summary.collect::<Vec<_>>() };
-            if !block.is_done && reasoning.get("content").is_blank() {
-                reasoning = block.reasoning_item();
+            let mut reasoning = block.reasoning_item();
+            if block.is_done {
+                reasoning.put("content", Vec::new());
+                for from in data.get("summary").list() {
+                    reasoning.add("content", part("input_text", "text", from, "text"));
+                }
             }
             reasoning.put("providerData", data.without("summary"));
             reasoning
@@ -227,19 +240,19 @@ fn item(block: &Block) -> Option<Value> {
         Kind::Opaque => match data.text("type") {
             "" => return None,
             "compaction" => {
-                let mut compaction = object! { "type": "compaction" };
+                let mut compaction = shape! { "type": "compaction" };
                 compaction.copy(data, "encrypted_content");
                 compaction
             }
             name if name.ends_with("_call") || name.starts_with("mcp_") => {
-                let mut call = object! { "type": "hosted_tool_call", "name": string(name) };
+                let mut call = shape! { "type": "hosted_tool_call", "name": name };
                 call.copy(data, "status");
                 let moved = if data.text("result").is_empty() { "status" } else { "status result" };
-                call.put("output", data.first_of("result output").as_str().map(string).into());
+                call.put_any("output", &data.first_of("result output").str().into());
                 call.put("providerData", data.without(moved));
                 call
             }
-            _ => object! { "type": "unknown", "providerData": data.clone() },
+            _ => shape! { "type": "unknown", "providerData": data.clone() },
         },
     };
     item.copy(data, "id");
@@ -248,11 +261,11 @@ fn item(block: &Block) -> Option<Value> {
 
 fn message(block: &Block) -> Option<Value> {
     let data = &block.data;
-    let mut message = object! { "type": "message", "role": "assistant", "status": "completed", "content": Vec::new() };
+    let mut message = shape! { "type": "message", "role": "assistant", "status": "completed", "content": Vec::new() };
     let given = data.get("content").each();
     if joined_words(given).is_empty() {
         if !data.text("refusal").is_empty() {
-            message.add("content", object! { "type": "refusal", "refusal": data.get("refusal").clone() });
+            message.add("content", shape! { "type": "refusal", "refusal": data.get("refusal") });
         }
         if !block.text.is_empty() || !given.is_empty() {
             message.add("content", block.part());
@@ -262,12 +275,12 @@ fn message(block: &Block) -> Option<Value> {
             match from.text("type") {
                 "refusal" => message.add("content", part("refusal", "refusal", from, "type refusal")),
                 "output_text" | "text" => message.add("content", part("output_text", "text", from, "type text")),
-                "" => message.add("content", object! { "type": "output_text", "text": string(from.str()) }),
+                "" => message.add("content", shape! { "type": "output_text", "text": from.str() }),
                 _ => {}
             }
         }
     }
     message.copy(data, "phase");
     message.put("providerData", data.without("id type role content status refusal"));
-    Some(message).filter(|message| !message.get("content").is_blank())
+    Some(message).filter(|message| message.has("content"))
 }

@@ -3,12 +3,12 @@
 use super::Responses;
 use crate::history::{Item, ItemKind};
 use crate::json::{Json, Value};
-use crate::object;
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields, words};
 use crate::wire::settings::unsupported;
+use crate::wire::text::one_of;
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{one_of, string};
+use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
 
 /// OpenAI refuses a lower `max_output_tokens`.
@@ -22,13 +22,13 @@ impl RequestFormat for Responses {
     }
 
     fn offer(&self, endpoint: &Endpoint, offer: &Offer, body: &mut Value) -> Result<(), String> {
-        body.put("model", string(&endpoint.model));
-        body.put("tools", Vec::new().into());
+        body.put("model", &endpoint.model);
+        body.put("tools", Vec::new());
         for tool in &offer.functions {
-            let function = object! {
+            let function = shape! {
                 "type": "function",
-                "name": string(&tool.name),
-                "description": string(&tool.description),
+                "name": &tool.name,
+                "description": &tool.description,
                 "parameters": tool.parameters()?,
                 "strict": tool.strict,
             };
@@ -38,16 +38,16 @@ impl RequestFormat for Responses {
             let (name, schema) = (string(&output.name), output.parsed_schema()?);
             body.put(
                 "text.format",
-                object! { "type": "json_schema", "name": name, "strict": output.strict, "schema": schema },
+                shape! { "type": "json_schema", "name": name, "strict": output.strict, "schema": schema },
             );
         }
         for rule in offer.settings.get("contextManagement").list() {
             let mut rule = rule.clone();
             let threshold = rule.take("compactThreshold");
-            rule.put("compact_threshold", threshold);
+            rule.put_any("compact_threshold", &threshold);
             body.add("context_management", rule);
         }
-        body.put("include", Vec::new().into());
+        body.put("include", Vec::new());
         // A server that stores nothing cannot find reasoning by its id. Models without reasoning refuse this.
         if body.get("store").as_bool() == Some(false) && !endpoint.model.starts_with("gpt-4") {
             body.add("include", "reasoning.encrypted_content".into());
@@ -65,11 +65,11 @@ impl RequestFormat for Responses {
                     input_parts(parts, true)?
                 };
                 let role = string(item.text("role"));
-                with_provider_fields(object! { "role": role, "content": content }, item)
+                with_provider_fields(shape! { "role": role, "content": content }, item)
             }
             ItemKind::Assistant => assistant_message(item),
             ItemKind::Call => {
-                let mut encoded = object! {
+                let mut encoded = shape! {
                     "type": "function_call",
                     "name": parts::call_name(item),
                     "call_id": call_id(item),
@@ -77,7 +77,7 @@ impl RequestFormat for Responses {
                 };
                 encoded.copy(item, "status namespace");
                 // The server refuses an item id that it did not make.
-                if data.text("type") == "function_call" || item.text("id").starts_with("fc_") {
+                if data.is("type", "function_call") || item.text("id").starts_with("fc_") {
                     encoded.copy(item, "id");
                     encoded.fill(data, "id created_by");
                 }
@@ -86,20 +86,21 @@ impl RequestFormat for Responses {
             ItemKind::CallResult => {
                 let is_plain = item.get("output").list().is_empty() && parts.iter().all(parts::is_text);
                 let output = if is_plain { joined_words(parts).into() } else { input_parts(parts, false)? };
-                let mut encoded =
-                    object! { "type": "function_call_output", "call_id": call_id(call), "output": output };
+                let mut encoded = shape! { "type": "function_call_output", "call_id": call_id(call), "output": output };
                 encoded.copy(item, "status");
                 with_provider_fields(encoded, item)
             }
-            ItemKind::Reasoning if data.text("type") == "reasoning" || item.text("id").starts_with("rs_") => {
-                let summary = parts.iter().map(|part| object! { "type": "summary_text", "text": string(words(part)) });
-                let mut encoded = object! { "type": "reasoning", "summary": summary.collect::<Vec<_>>() };
+            ItemKind::Reasoning if data.is("type", "reasoning") || item.text("id").starts_with("rs_") => {
+                let mut encoded = shape! { "type": "reasoning", "summary": Vec::new() };
+                for part in parts {
+                    encoded.add("summary", shape! { "type": "summary_text", "text": words(part) });
+                }
                 encoded.copy(item, "id");
-                encoded.put("encrypted_content", data.first_of("encrypted_content encryptedContent").clone());
+                encoded.put_any("encrypted_content", data.first_of("encrypted_content encryptedContent"));
                 encoded.fill(data, "id status encrypted_content encryptedContent created_by");
                 encoded
             }
-            ItemKind::Opaque if item.text("type") == "compaction" => {
+            ItemKind::Opaque if item.is("type", "compaction") => {
                 let mut encoded = Json::Null;
                 encoded.copy(item, "type id encrypted_content");
                 encoded
@@ -107,8 +108,8 @@ impl RequestFormat for Responses {
             ItemKind::Opaque if !data.text("type").is_empty() => {
                 let mut encoded = data.without("created_by");
                 encoded.copy(item, "id status");
-                if data.text("type") == "image_generation_call" {
-                    encoded.put("result", item.get("output").clone());
+                if data.is("type", "image_generation_call") {
+                    encoded.put_any("result", item.get("output"));
                 }
                 encoded
             }
@@ -124,17 +125,17 @@ impl RequestFormat for Responses {
 
     fn turn(&self, _: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         match turn.tool_choice {
-            Some(mode) if one_of(mode, "auto required none") => body.put("tool_choice", string(mode)),
+            Some(mode) if one_of(mode, "auto required none") => body.put("tool_choice", mode),
             Some(name) if turn.offer.declares(name) => {
-                body.put("tool_choice", object! { "type": "function", "name": string(name) });
+                body.put("tool_choice", shape! { "type": "function", "name": name });
             }
-            Some(hosted) => body.put("tool_choice", object! { "type": string(hosted) }),
+            Some(hosted) => body.put("tool_choice", shape! { "type": hosted }),
             None => {}
         }
         if !turn.system.is_empty() {
-            body.put("instructions", string(turn.system));
+            body.put("instructions", turn.system);
         }
-        body.put("stream", turn.prompt.stream.into());
+        body.put("stream", turn.prompt.stream);
         let clamp = turn.prompt.output_clamp.map(|clamp| clamp.max(LEAST_OUTPUT_LIMIT));
         Layout {
             history_key: "input",
@@ -145,18 +146,18 @@ impl RequestFormat for Responses {
 }
 
 fn call_id(call: &Item) -> Value {
-    parts::call_id(call, call.call_id().len() <= 64 || call.dig("providerData.type").str() == "function_call")
+    parts::call_id(call, call.call_id().len() <= 64 || call.is("providerData.type", "function_call"))
 }
 
 fn assistant_message(item: &Item) -> Value {
     // Only this protocol gives a message such an id, or both an id and `providerData`.
     let id = item.text("id");
     let is_own = id.starts_with("msg_") || (!id.is_empty() && !item.get("providerData").is_null());
-    let mut message = object! { "type": "message", "role": "assistant", "content": Vec::new() };
+    let mut message = shape! { "type": "message", "role": "assistant", "content": Vec::new() };
     for part in parts_of(item) {
         let mut encoded = match part.text("type") {
-            "refusal" => object! { "type": "refusal", "refusal": string(words(part)) },
-            _ => object! { "type": "output_text", "text": string(words(part)), "annotations": Vec::new() },
+            "refusal" => shape! { "type": "refusal", "refusal": words(part) },
+            _ => shape! { "type": "output_text", "text": words(part), "annotations": Vec::new() },
         };
         if is_own {
             encoded.copy(part.get("providerData"), "annotations");
@@ -176,7 +177,7 @@ fn input_parts(parts: &[Value], is_message: bool) -> Result<Value, String> {
     let mut list = Vec::new();
     for part in parts {
         let mut encoded = match parts::read_part(Protocol::Responses, part)? {
-            Part::Text(text) => object! { "type": "input_text", "text": string(text) },
+            Part::Text(text) => shape! { "type": "input_text", "text": text },
             Part::Media(media) => {
                 let (kind, key) = match (media.medium, media.source) {
                     (Medium::Audio, _) => return Err(unsupported(Protocol::Responses, "audio")),
@@ -186,10 +187,10 @@ fn input_parts(parts: &[Value], is_message: bool) -> Result<Value, String> {
                     (Medium::File, Source::Url(_)) => ("input_file", "file_url"),
                     (Medium::File, Source::Base64(_)) => ("input_file", "file_data"),
                 };
-                let mut encoded = object! { "type": kind };
+                let mut encoded = shape! { "type": kind };
                 encoded.put(key, media.reference());
                 match media.medium {
-                    Medium::Image if is_message => encoded.put("detail", "auto".into()),
+                    Medium::Image if is_message => encoded.put("detail", "auto"),
                     Medium::File if key == "file_data" => encoded.put("filename", media.name()),
                     _ => {}
                 }
@@ -197,7 +198,7 @@ fn input_parts(parts: &[Value], is_message: bool) -> Result<Value, String> {
                 encoded
             }
         };
-        encoded.put("prompt_cache_breakpoint", part.get("promptCacheBreakpoint").clone());
+        encoded.put_any("prompt_cache_breakpoint", part.get("promptCacheBreakpoint"));
         list.push(with_provider_fields(encoded, part));
     }
     Ok(list.into())
