@@ -15,6 +15,7 @@ export type RunReason =
   | 'recursion_limit'
   | 'max_iterations'
   | 'paused'
+  | 'cleared'
   /** Only in a saved run that has not stopped: it is still going, or its process died. */
   | 'running';
 

@@ -1,6 +1,7 @@
 //! The agent loop. Everything but `host` is pure: no I/O, no clock and no JS types.
 
 pub mod budget;
+pub mod flow;
 pub mod history;
 #[cfg(target_arch = "wasm32")]
 mod host;

@@ -66,7 +66,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
     parent,
   );
   // The agents of a flow speak on the flow's stream.
-  if (parent?.answerers.flow) run.sink ??= parent.sink;
+  run.sink ??= link?.sink;
   const observes = !tree.observers && Boolean(settings.observers?.length);
   if (observes) tree.observers = settings.observers;
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution } = settings;

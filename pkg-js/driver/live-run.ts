@@ -18,7 +18,7 @@ import { describeThrown, toError, withState } from './failure.js';
 import { toModelResponse, toRunItem, toUsage } from './items.js';
 import { type Entry, type Exit, Send, type Summary } from './protocol.js';
 import type { Answerer } from './question.js';
-import { EventQueue } from './stream.js';
+import { EventQueue, type EventSink } from './stream.js';
 import type { Tree } from './tree.js';
 
 export type Ended = { output: unknown; interrupted: boolean; cancelled: boolean; report(): RunReport };
@@ -38,7 +38,7 @@ export class LiveRun {
   /** The run's own stream, if it is streamed. */
   readonly stream?: EventQueue;
   /** Where its events go: its own stream, or that of the flow that runs it. */
-  sink?: EventQueue;
+  sink?: EventSink;
   /** Resolves once the options have been accepted, and rejects if they were not. */
   readonly opened?: Promise<void>;
   readonly ended: Promise<Ended>;

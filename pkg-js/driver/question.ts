@@ -2,6 +2,7 @@ import type { Loose } from '../types/index.js';
 import { describeThrown } from './failure.js';
 import type { LiveRun } from './live-run.js';
 import { type Cancelled, Send } from './protocol.js';
+import type { EventSink } from './stream.js';
 
 /** Returned by an answerer that sends its own answer. */
 export const ANSWERED: unique symbol = /* @__PURE__ */ Symbol();
@@ -13,6 +14,8 @@ export type Answerer = (run: LiveRun, data: Loose, question: Question) => unknow
 export class Question {
   cancelled?: Cancelled;
   onCancel?: (why: Cancelled) => void;
+  /** Where the runs under it send their events, if they have no stream of their own. */
+  sink?: EventSink;
   private controller?: AbortController;
   /** The reason to give the signal if this times out. */
   timeoutReason?: () => unknown;

@@ -7,6 +7,8 @@ const HIGH_WATER = 8192;
 
 const DONE = { done: true, value: undefined } as const;
 
+export type EventSink = Pick<EventQueue, 'push' | 'room'>;
+
 /** A streamed run's events, on their way to its one reader. */
 export class EventQueue {
   private events: unknown[] = [];

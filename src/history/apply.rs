@@ -97,7 +97,11 @@ impl Tree {
             }
             None => self.run_id = start.run_id,
         }
-        let items = if start.flow { Vec::new() } else { input_items(&start.input) };
+        let items = match &start.origin {
+            // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
+            Some(origin) if start.input.is_null() && self.runs[origin.run].is_flow => self.history(origin.run),
+            _ => input_items(&start.input),
+        };
         self.steps.push(Step::Run(run));
         self.runs.push(RunLog {
             origin: start.origin,
@@ -110,7 +114,7 @@ impl Tree {
             ended: Some(at),
             ..RunLog::default()
         });
-        let is_items = !start.flow && start.input.as_str().is_none();
+        let is_items = matches!(start.input, Json::List(_));
         self.set_input(run, if is_items { Json::Null } else { start.input }, items);
         Ok(())
     }

@@ -143,6 +143,19 @@ impl Tree {
         entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| !self.calls[call].waiting)
     }
 
+    /// Whether `tool` ran without fault in the run's latest turn.
+    pub fn last_turn_ran(&self, run: usize, tool: &str) -> bool {
+        let calls = self.runs[run].responses.last().and_then(|response| self.calls.get(response.calls.clone()));
+        calls.unwrap_or_default().iter().any(|call| call.name() == tool && call.status == CallStatus::Ok)
+    }
+
+    /// What a run has added to its input, with the answer of a wrap-up or a handler.
+    pub fn contribution(&self, run: usize) -> Vec<Item> {
+        let mut items = self.history(run).split_off(self.runs[run].input.len());
+        items.extend(self.runs[run].closing.iter().map(|entry| entry.item.clone()));
+        items
+    }
+
     /// What the model reads.
     pub fn history(&self, run: usize) -> Vec<Item> {
         let mut items = self.runs[run].input.clone();

@@ -6,6 +6,7 @@
 mod lines;
 
 use crate::budget::rate::StartLog;
+use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
 use crate::json::Json;
 use crate::machine::{self, Answer, Input, Launch, Machine, Part, Program, Thrown};
@@ -52,7 +53,8 @@ impl Driver {
         starts: Option<Array>,
     ) -> String {
         let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
-        let program: Program = machine::agent_program;
+        let program: Program =
+            |run| if run.options.flow.is_null() { machine::agent_program(run) } else { flow_program(run) };
         self.feed(now, Input::Start(handle, Launch { options, input, records, shared_rate }, program))
     }
 

@@ -127,10 +127,7 @@ async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
     let error = stop.to_json();
     let has = |key: &str| run.options.handlers.iter().any(|handler| handler == key);
     let key = if has(error.text("kind")) { error.text("kind") } else { "default" };
-    use StopKind::*;
-    let can_be_handled =
-        matches!(stop.kind, MaxTurns | Limit | Loop | ModelRefusal | InvalidFinalOutput | OutputTruncated);
-    if !can_be_handled || !has(key) {
+    if !stop.can_be_handled() || !has(key) {
         return Err(stop.clone());
     }
     let answer = {

@@ -15,7 +15,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
     if options.parent.is_some() && is_top {
         return Err(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
     }
-    let input = read_input(&launch.input, !options.flow.is_null());
+    let input = read_input(run, &launch.input);
     if is_top {
         shared.origin.set(run.now());
         shared.unbroken.set((0, run.now()));
@@ -66,9 +66,10 @@ pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
     run.shared.tree.replace(tree);
 }
 
-fn read_input(text: &str, is_flow: bool) -> Result<Value, Stop> {
+fn read_input(run: &Run, text: &str) -> Result<Value, Stop> {
     let input = Json::parse(text).map_err(|error| Stop::user(format!("The input cannot be used: {error}.")))?;
-    if !is_flow {
+    let reads_flows_history = input.is_null() && run.of_parent_flow("kind").is_some_and(|kind| kind != "graph");
+    if run.options.flow.text("kind") != "graph" && !reads_flows_history {
         check_items("input", &input)?;
     }
     Ok(input.owned())

@@ -29,7 +29,9 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
     let sentence = match (&*halt.reason, &diagnosis) {
         ("completed", _) => "The run finished.".into(),
         ("interrupted", _) => "The run is waiting for a tool call to be approved or rejected.".into(),
-        ("error", _) => halt.message.clone().unwrap_or_default(),
+        ("error" | "recursion_limit" | "max_iterations" | "paused" | "cleared", _) => {
+            halt.message.clone().unwrap_or_default()
+        }
         (_, Some(diagnosis)) => diagnosis.sentence.clone(),
         (_, None) => halt.message.clone().unwrap_or_default(),
     };

@@ -137,6 +137,19 @@ impl Link {
         self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
     }
 
+    /// Waits until every run under it has ended.
+    pub async fn until_idle(&self) {
+        self.run.bell.until(&|| self.children.borrow().iter().all(|child| child.strong_count() == 0)).await;
+    }
+
+    pub fn last_opened(&self) -> Option<usize> {
+        self.opened.borrow().last().copied()
+    }
+
+    pub fn take_last_stop(&self) -> Option<Stop> {
+        self.last_stop.take().map(|(_, stop)| stop)
+    }
+
     pub(super) fn close(&self) {
         self.stop_contending();
         for child in self.children.borrow().iter().filter_map(Weak::upgrade) {
@@ -176,6 +189,11 @@ impl Run {
     /// This run and the live runs above it, each of which may have limits.
     pub(super) fn scopes(&self) -> impl Iterator<Item = &Run> {
         std::iter::successors(Some(self), |run| run.parent.as_ref().map(|link| &*link.run))
+    }
+
+    /// A member of the description of the flow that started this run.
+    pub(super) fn of_parent_flow(&self, key: &str) -> Option<&str> {
+        self.parent.as_ref()?.run.options.flow.get(key).as_str()
     }
 
     pub(super) fn halt(&self, stop: Stop) {

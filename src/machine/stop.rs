@@ -105,6 +105,15 @@ impl Stop {
         self.scope.is_some_and(|scope| scope != run)
     }
 
+    /// An error handler may answer it.
+    pub fn can_be_handled(&self) -> bool {
+        use StopKind::*;
+        matches!(
+            self.kind,
+            MaxTurns | Limit | Loop | RecursionLimit | ModelRefusal | InvalidFinalOutput | OutputTruncated
+        )
+    }
+
     pub fn reason(&self) -> &'static str {
         match self.kind {
             StopKind::Interrupted => "interrupted",

@@ -9,7 +9,9 @@ use crate::object;
 
 pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
     Box::pin(async move {
-        if let Phase::Done(output) = { run.log().phase.clone() } {
+        if let Phase::Done(output) = { run.log().phase.clone() }
+            && !has_left_loop(run)
+        {
             // The host holds no value for an answer from an earlier life.
             let agent = agent::current(run).await?;
             parse_output(run, &agent, &output).await?;
@@ -75,6 +77,10 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
     let has_calls = !run.log().batch.is_empty();
     let output = if has_calls {
         batch::run_tools(run, &agent).await?;
+        if has_left_loop(run) {
+            run.record(Change::Final(String::new()));
+            return Ok(());
+        }
         if handoff::hand_off(run, &agent).await? {
             return progress::check_for_loop(run);
         }
@@ -93,6 +99,11 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
     run.record(Change::Gather(true));
     run.record(Change::Final(output));
     Ok(())
+}
+
+/// An agent that has ended the `loop` flow around it owes no answer.
+fn has_left_loop(run: &Run) -> bool {
+    run.of_parent_flow("exitTool").is_some_and(|tool| run.tree().last_turn_ran(run.index(), tool))
 }
 
 /// The last message that is not a remark on the way.

@@ -1,0 +1,45 @@
+// A graph's state is JSON and is frozen, so that a resumed run sees exactly what a live one saw.
+import { UserError } from '../errors.js';
+import { isRecord } from '../options.js';
+import type { Loose } from '../types/index.js';
+
+export type Values = Record<string, unknown>;
+export type Reducers = Map<string, (current: Loose, update: Loose) => unknown>;
+
+/** Throws unless `values` is an object that would come back from JSON as it is. */
+export function checkValues(what: string, values: unknown): void {
+  const refuse = (fault: string): never => {
+    throw new UserError(`${what} must be an object of plain JSON data, so that it can be saved, but ${fault}.`);
+  };
+  if (!isRecord(values)) refuse('it is not an object');
+  const within = new Set<unknown>();
+  const check = (value: Loose, key: string): void => {
+    if (value == null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return;
+    // Prototypes are not compared with `Object.prototype`, which differs between realms.
+    const prototype = typeof value === 'object' && Object.getPrototypeOf(value);
+    const isPlain = Array.isArray(value) || prototype === null || (prototype && !Object.getPrototypeOf(prototype));
+    if (!isPlain) refuse(`${key} is ${typeof value === 'number' ? value : `a ${value.constructor?.name}`}`);
+    if (within.has(value)) refuse(`${key} is circular`);
+    within.add(value);
+    for (const name of Object.keys(value))
+      check(value[name], Array.isArray(value) ? `an item of ${key}` : `\`${name}\``);
+    within.delete(value);
+  };
+  check(values, 'it');
+}
+
+/** The first update is the initial state, which no reducer sees. */
+export function merge(state: Values | undefined, update: Values, reducers: Reducers): Values {
+  const merged = { ...state, ...freeze(update) };
+  for (const [key, reduce] of state ? reducers : []) {
+    if (Object.hasOwn(update, key)) merged[key] = freeze(reduce(state?.[key], update[key]));
+  }
+  return Object.freeze(merged);
+}
+
+function freeze<T>(value: T): T {
+  if (typeof value === 'object' && value !== null && !Object.isFrozen(value)) {
+    Object.values(Object.freeze(value)).forEach(freeze);
+  }
+  return value;
+}

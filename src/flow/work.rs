@@ -1,0 +1,62 @@
+//! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
+
+use crate::history::{Change, Item, Phase};
+use crate::json::{Json, Value};
+use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush};
+use std::rc::Rc;
+
+/// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
+/// that finished ones are not repeated. Gives the host's answer and the last run that it started.
+pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
+    flush(run).await?;
+    job.set("maxTurns", run.log().bounds.max_turns);
+    job.set("idempotencyKey", format!("{}/{}/{key}", run.tree().run_id, run.index()));
+    let link = Link::new(run, None, key, true);
+    let question = run.question(Ask::Flow, &job, None);
+    question.allow_children(&link);
+    match question.next().await {
+        Answer::Nested(stop) => {
+            // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
+            if stop.kind == StopKind::Interrupted {
+                link.until_idle().await;
+            }
+            Err(stop)
+        }
+        answer => {
+            question.mark_done();
+            let answer = answer.into_value(Ask::Flow).map_err(|thrown| as_own_stop(&link, thrown))?;
+            Ok((answer, link.last_opened()))
+        }
+    }
+}
+
+/// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.
+fn as_own_stop(link: &Link, thrown: Stop) -> Stop {
+    let stop = link.take_last_stop().filter(|stop| stop.can_be_handled() && thrown.message.ends_with(&stop.message));
+    stop.map_or(thrown, |stop| Stop::new(stop.kind, stop.message.clone()).with(stop.data.clone()))
+}
+
+/// What an agent answered, or what its wrap-up or handler did.
+pub fn answer_of(run: &Run, child: Option<usize>) -> Option<String> {
+    let tree = run.tree();
+    let log = tree.runs.get(child?)?;
+    match &log.phase {
+        Phase::Done(output) => Some(output.clone()),
+        _ => log.halt.as_ref()?.output.clone(),
+    }
+}
+
+/// Adds what an agent said and did to the history that the flow's agents share.
+pub fn join_history(run: &Run, child: Option<usize>) {
+    let items = child.map(|child| run.tree().contribution(child));
+    run.record(Change::Input(items.unwrap_or_default()));
+}
+
+pub fn say(run: &Run, text: String) {
+    run.record(Change::Input(vec![Item::user(text)]));
+}
+
+/// The latest note that has `key`.
+pub fn recall(run: &Run, key: &str) -> Value {
+    run.log().flow.iter().rfind(|note| !note.get(key).is_null()).map_or(Json::Null, Value::clone)
+}
