@@ -167,7 +167,7 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
 fn output_limit_too_high(words: &str) -> Option<FailureKind> {
     let after = |phrases: &str| {
         let rest = pieces(phrases, "|").find_map(|phrase| cut(words, phrase))?.1;
-        leading_number(rest.trim_ascii_start()).map(|(number, _)| number)
+        leading_number(rest.strip_prefix(" `").unwrap_or(rest).trim_ascii_start()).map(|(number, _)| number)
     };
     let before = |phrase: &str| {
         let start = cut(words, phrase)?.0.bytes().rposition(|byte| !byte.is_ascii_digit())? + 1;

@@ -96,8 +96,8 @@ impl RequestFormat for Anthropic {
             // Claude refuses thinking without its signature. Other servers sign none, and still want it back.
             ItemKind::Reasoning if own.first_of("signature data").is_null() && mentions(&endpoint.model, "claude") => {}
             ItemKind::Reasoning if own.is("type", "thinking") => {
-                let mut block = own.clone();
-                block.fill(&shape! { "thinking": joined_words(parts), "signature": "" }, "");
+                let block =
+                    shape! { "type": "thinking", "thinking": joined_words(parts), "signature": own.text("signature") };
                 add_model_block(to, block);
             }
             _ if !own.is_null() => add_model_block(to, own.clone()),
