@@ -39,7 +39,7 @@ const importedWasm = {
 
 async function bundleCore() {
   const sources = HOSTS.map((host) => [`wasm/${host}`, `pkg-js/wasm/sources/${host}.ts`]);
-  const { metafile } = await build({
+  const { metafile, outputFiles } = await build({
     ...shared,
     entryPoints: { ...entries(), ...Object.fromEntries(sources), 'wasm/loader': LOADER },
     outdir: 'dist/core',
@@ -48,7 +48,10 @@ async function bundleCore() {
     packages: 'external',
     plugins: [importedWasm],
     metafile: true,
+    write: false,
   });
+  // Our modules have no side effects, so importing a chunk for those alone would only slow a start and draw warnings.
+  for (const { path, text } of outputFiles) writeFile(path, text.replace(/^import "\.[^"]*";\n/gm, ''));
   return metafile.outputs;
 }
 
