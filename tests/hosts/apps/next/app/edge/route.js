@@ -1,0 +1,3 @@
+export { respond as GET } from '../../../respond.mjs';
+
+export const runtime = 'edge';

@@ -1,0 +1,1 @@
+export { respond as GET } from '../../../respond.mjs';

@@ -1,0 +1,3 @@
+import { conform } from '../conformance.mjs';
+
+globalThis.outcome = conform(new URLSearchParams(location.search).get('model'));
