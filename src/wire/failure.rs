@@ -15,9 +15,9 @@ const CONTEXT_IS_FULL: &str = "context_length_exceeded|context length|context wi
     maximum model length|reduce the length of the messages|model token limit";
 const OUTPUT_LIMIT: &str = "max_tokens|max_completion_tokens|max_output_tokens|maxoutputtokens|max_new_tokens";
 const TOO_HIGH: &str = "too large|too high|at most|less than|exceed|maximum|range|above|<=| > ";
-const MONEY_IS_SPENT: &str = "insufficient_quota|billing_|credit balance|insufficient balance|insufficient credit|\
+const ALLOWANCE_IS_SPENT: &str = "insufficient_quota|billing_|credit balance|insufficient balance|insufficient credit|\
     insufficient_balance|credit_balance|spend_limit|spending limit|spending cap|usage_limit|exceeded_current_quota|\
-    budget_exceeded|credits are depleted";
+    budget_exceeded|credits are depleted|usage limit|per-day|per day|daily quota|monthly quota";
 const MAY_PASS: &str = "overload|server_error|api_error|rate_limit|rate limit|too_many_requests|timeout|timed out|\
     unavailable|internal|resource_exhausted|try again";
 
@@ -156,7 +156,7 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
     let mut quotas = details.iter().flat_map(|detail| detail.get("violations").list());
     let is_spent = quotas.any(|quota| mentions(quota.text("quotaId"), "PerDay") || quota.is("quotaValue", "0"))
         || mentions(words, "request too large")
-        || (!has_hint && mentions(words, MONEY_IS_SPENT));
+        || (!has_hint && mentions(words, ALLOWANCE_IS_SPENT));
     let may_pass = match status {
         Some(status) => matches!(status, 408 | 409 | 429 | 500..) || mentions(words, "overloaded"),
         None => mentions(words, MAY_PASS),

@@ -33,7 +33,11 @@ impl ReplyFormat for Chat {
         }
         let (delta, message) = (choice.get("delta"), choice.get("message"));
         // A stream may repeat the whole message beside its deltas, or after them.
-        if !message.is_null() && (draft.whole || (delta.is_blank() && draft.blocks.is_empty())) {
+        if !message.is_null()
+            && (draft.whole
+                || (delta.is_blank()
+                    && draft.blocks.iter().all(|block| block.kind == Kind::Reasoning && block.text.is_empty())))
+        {
             read_message(draft, message, true, feed)?;
             if draft.whole {
                 draft.finish = Some(Finish::Complete);
@@ -60,10 +64,13 @@ impl ReplyFormat for Chat {
 
     fn items(&self, draft: &Draft) -> Vec<Value> {
         let mut items = Vec::new();
+        let has_calls = draft.find(&|block| block.kind == Kind::Call).is_some();
         for kind in [Kind::Reasoning, Kind::Text, Kind::Refusal] {
             for block in draft.blocks.iter().filter(|block| block.kind == kind) {
                 if kind == Kind::Reasoning {
-                    items.push(reasoning_item(block));
+                    if has_calls || !block.text.is_empty() || !block.data.is_null() {
+                        items.push(reasoning_item(block));
+                    }
                 } else {
                     let mut part = block.part();
                     part.put_any("providerData", &block.data);
@@ -107,6 +114,12 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
     let fields = ["reasoning_content", "reasoning", "reasoning_text"];
     if let Some(field) = fields.iter().find(|field| !message.text(field).is_empty()) {
         add_text(draft, Kind::Reasoning, field, message.text(field), feed)?;
+    } else if message.get("reasoning_content").as_str().is_some() {
+        // DeepSeek wants it back beside the calls even when it is empty.
+        let at = draft.latest(Kind::Reasoning)?;
+        if draft.blocks[at].name.is_empty() {
+            draft.blocks[at].name.push_str("reasoning_content");
+        }
     }
     for (key, value) in message.entries().iter().filter(|(_, value)| !value.is_blank()) {
         match &**key {
@@ -162,8 +175,8 @@ fn add_text(draft: &mut Draft, kind: Kind, field: &str, text: &str, feed: &mut F
         let at = draft.latest(kind)?;
         let block = &mut draft.blocks[at];
         if block.text.is_empty() {
-            block.name.push_str(field);
-            block.id.push_str(&draft.response_id);
+            field.clone_into(&mut block.name);
+            draft.response_id.clone_into(&mut block.id);
         }
         draft.append(at, text, feed);
     }

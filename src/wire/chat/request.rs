@@ -183,13 +183,13 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
     let message = answer(to);
     message.fill(own, "field");
     match own.text("field") {
+        "reasoning_content" => message.add_text("reasoning_content", &text),
         _ if text.is_empty() => {}
         "content" if message.text("content").is_empty() => {
             let thinking = vec![shape! { "type": "text", "text": text }];
             message.add("content", shape! { "type": "thinking", "thinking": thinking });
         }
         "content" => {}
-        "reasoning_content" => message.add_text("reasoning_content", &text),
         "reasoning_text" => message.add_text("reasoning_text", &text),
         _ => message.add_text("reasoning", &text),
     }

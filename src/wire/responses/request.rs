@@ -150,25 +150,23 @@ fn call_id(call: &Item) -> Value {
 }
 
 fn assistant_message(item: &Item) -> Value {
-    // Only this protocol gives a message such an id, or both an id and `providerData`.
-    let id = item.text("id");
-    let is_own = id.starts_with("msg_") || (!id.is_empty() && !item.get("providerData").is_null());
-    let mut message = shape! { "type": "message", "role": "assistant", "content": Vec::new() };
-    for part in parts_of(item) {
-        let mut encoded = match part.text("type") {
-            "refusal" => shape! { "type": "refusal", "refusal": words(part) },
-            _ => shape! { "type": "output_text", "text": words(part), "annotations": Vec::new() },
-        };
-        if is_own {
+    let (id, data) = (item.text("id"), item.get("providerData"));
+    let mut message = shape! { "type": "message", "role": "assistant", "content": joined_words(parts_of(item)) };
+    message.copy(data, "phase");
+    message.copy(item, "phase");
+    // Only this protocol gives a message such an id, or both an id and `providerData`. Any other goes as plain text.
+    if id.starts_with("msg_") || !(id.is_empty() || data.is_null()) {
+        for part in parts_of(item) {
+            let mut encoded = match part.text("type") {
+                "refusal" => shape! { "type": "refusal", "refusal": words(part) },
+                _ => shape! { "type": "output_text", "text": words(part), "annotations": Vec::new() },
+            };
             encoded.copy(part.get("providerData"), "annotations");
             encoded.fill(part.get("providerData"), "");
+            message.add("content", encoded);
         }
-        message.add("content", encoded);
-    }
-    message.copy(item.get("providerData"), "phase");
-    message.copy(item, if is_own { "id status phase" } else { "status phase" });
-    if is_own {
-        message.fill(item.get("providerData"), "phase created_by");
+        message.copy(item, "id status");
+        message.fill(data, "phase created_by");
     }
     message
 }
