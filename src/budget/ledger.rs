@@ -1,7 +1,7 @@
 //! The arithmetic of spending: prices, and how much output a call may be granted.
 
 use crate::history::Usage;
-use serde::Deserialize;
+use crate::typed;
 
 /// No model writes more than this in one call, so a larger grant needs no clamp.
 pub const LARGEST_OUTPUT: u64 = 400_000;
@@ -12,14 +12,15 @@ pub const SMALLEST_OUTPUT: u64 = 16;
 /// Rather than be clamped below this, a call waits for its siblings to give back what they reserved.
 pub const USEFUL_OUTPUT: u64 = 1024;
 
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cached_input: Option<f64>,
-    pub cache_write: Option<f64>,
+typed! {
+    /// US dollars for a million tokens.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub struct Price {
+        pub input: f64,
+        pub output: f64,
+        pub cached_input: Option<f64>,
+        pub cache_write: Option<f64>,
+    }
 }
 
 /// Tokens, and their cost in billionths of a dollar.

@@ -3,39 +3,26 @@
 use super::{Item, text_output};
 use crate::Millis;
 use crate::json::{Json, JsonError};
-use serde::{Deserialize, Serialize};
+use crate::named;
 use xxhash_rust::xxh64::xxh64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CallKind {
-    Tool,
-    /// An agent used as a tool. Its own steps are recorded, so it can go on where it was cut.
-    Agent,
-    Handoff,
-    /// The agent has nothing of that name.
-    Missing,
-    /// The same id and arguments as an earlier call, whose result it gets.
-    Replay,
-}
+named! {
+    pub enum CallKind {
+        Tool = "tool",
+        /// An agent used as a tool. Its own steps are recorded, so it can go on where it was cut.
+        Agent = "agent",
+        Handoff = "handoff",
+        /// The agent has nothing of that name.
+        Missing = "missing",
+        /// The same id and arguments as an earlier call, whose result it gets.
+        Replay = "replay",
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CallStatus {
-    NotRun,
-    Ok,
-    Error,
-    Unknown,
-}
-
-impl CallStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NotRun => "not_run",
-            Self::Ok => "ok",
-            Self::Error => "error",
-            Self::Unknown => "unknown",
-        }
+    pub enum CallStatus {
+        NotRun = "not_run",
+        Ok = "ok",
+        Error = "error",
+        Unknown = "unknown",
     }
 }
 

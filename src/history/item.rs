@@ -1,17 +1,28 @@
 //! One entry of a conversation, in the JSON shape that callers read and pass back in.
 
-use crate::json::{Json, Value};
+use crate::json::{Json, Reading, Typed, Value, Writable};
 use crate::object;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use std::ops::Deref;
 use std::rc::Rc;
 use xxhash_rust::xxh64::xxh64;
 
 /// Kept as JSON, so that members we do not know, such as `providerData`, come through unchanged.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Item(Rc<Value>);
+
+impl Typed for Item {
+    fn read(json: &Json, reading: &mut Reading) -> Self {
+        reading.expect(json, matches!(json, Json::Map(_)));
+        Self::new(json.owned())
+    }
+}
+
+impl Writable for Item {
+    fn write_to(&self, out: &mut Vec<u8>) {
+        self.0.write_to(out);
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ItemKind {

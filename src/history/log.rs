@@ -3,7 +3,7 @@
 use super::{Bounds, Charge, Halt, Item, Origin, ReplyFinish, Usage};
 use crate::Millis;
 use crate::json::Value;
-use serde::{Deserialize, Serialize};
+use crate::{named, typed};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -61,35 +61,29 @@ pub enum Phase {
     Done(String),
 }
 
-/// An item that the run made, with who made it.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry {
-    pub kind: EntryKind,
-    pub item: Item,
-    pub agent: Rc<str>,
-    pub call: Option<usize>,
-    #[serde(default)]
-    pub saved: bool,
+typed! {
+    stored:
+    /// An item that the run made, with who made it.
+    #[derive(Clone)]
+    pub struct Entry {
+        pub kind: EntryKind,
+        pub item: Item,
+        pub agent: Rc<str>,
+        pub call: Option<usize>,
+        pub saved: bool,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryKind {
-    Input,
-    Message,
-    Reasoning,
-    ToolCall,
-    ToolOutput,
-    HandoffCall,
-    HandoffOutput,
-    Approval,
-}
-
-impl EntryKind {
-    pub fn name(self) -> &'static str {
-        ["input", "message", "reasoning", "tool_call", "tool_output", "handoff_call", "handoff_output", "approval"]
-            [self as usize]
+named! {
+    pub enum EntryKind {
+        Input = "input",
+        Message = "message",
+        Reasoning = "reasoning",
+        ToolCall = "tool_call",
+        ToolOutput = "tool_output",
+        HandoffCall = "handoff_call",
+        HandoffOutput = "handoff_output",
+        Approval = "approval",
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{CallKind, CallStatus, Entry, Item, Usage};
 use crate::Millis;
-use crate::json::{self, Json, Value};
-use serde::{Deserialize, Serialize};
+use crate::json::{Json, Reading, Typed, Value, Writable};
+use crate::{named, typed};
 
 pub struct Record {
     pub run: usize,
@@ -23,7 +23,7 @@ macro_rules! changes {
             pub fn write(&self, out: &mut Vec<u8>) {
                 let name = match &self.change { $(Change::$variant(_) => $name,)* };
                 out.extend_from_slice(format!("[\"{name}\",{},{},", self.run, self.at).as_bytes());
-                match &self.change { $(Change::$variant(data) => json::write(out, data),)* }
+                match &self.change { $(Change::$variant(data) => data.write_to(out),)* }
                 out.push(b']');
             }
 
@@ -32,11 +32,12 @@ macro_rules! changes {
                 else {
                     return Err("it is not a record".into());
                 };
+                let mut reading = Reading::new(true);
                 let change = match name {
-                    $($name => json.at(3).decode().map(Change::$variant),)*
+                    $($name => Change::$variant(Typed::read(json.at(3), &mut reading)),)*
                     _ => return Err("its type is unknown".into()),
                 };
-                let change = change.map_err(|error| error.to_string())?;
+                reading.finish()?;
                 Ok(Self { run: usize::try_from(run).unwrap_or(usize::MAX), at, change })
             }
         }
@@ -78,123 +79,117 @@ changes! {
     "stop" => Stop(Halt),
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Start {
-    pub run_id: String,
-    pub agent: String,
-    /// A string or a list of items; for a flow, any value.
-    pub input: Value,
-    pub flow: bool,
-    pub origin: Option<Origin>,
+typed! {
+    stored:
+    pub struct Start {
+        pub run_id: String,
+        pub agent: String,
+        /// A string or a list of items; for a flow, any value.
+        pub input: Value,
+        pub flow: bool,
+        pub origin: Option<Origin>,
+    }
+
+    /// Where a nested run was started.
+    #[derive(Clone)]
+    pub struct Origin {
+        pub run: usize,
+        pub call: Option<usize>,
+        /// Finds this run again when its parent resumes.
+        pub key: String,
+        /// Its approvals are the parent's to ask for.
+        pub surfaces: bool,
+    }
+
+    #[derive(Clone, Default)]
+    pub struct Bounds {
+        pub max_turns: Option<u64>,
+        pub limits: Value,
+        /// The run has a journal, and must not go on without it.
+        pub durable: bool,
+    }
+
+    pub struct Recall {
+        pub input: Vec<Item>,
+        /// The part of the input that the session does not hold yet.
+        pub unsaved: Vec<Item>,
+    }
+
+    #[derive(Clone, Copy, Default)]
+    pub struct Charge {
+        pub usage: Usage,
+        /// Whole billionths of a dollar, so that sums come out the same after a restore. `None` without a price.
+        pub nano_usd: Option<u64>,
+        /// When the request was sent, for the rate limit.
+        pub epoch: Millis,
+    }
+
+    pub struct Reply {
+        pub items: Vec<Item>,
+        /// One for each call among the items.
+        pub calls: Vec<CallKind>,
+        pub finish: ReplyFinish,
+        pub charge: Charge,
+        pub response_id: Option<String>,
+        pub request_id: Option<String>,
+    }
 }
 
-/// Where a nested run was started.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    pub run: usize,
-    pub call: Option<usize>,
-    /// Finds this run again when its parent resumes.
-    pub key: String,
-    /// Its approvals are the parent's to ask for.
-    pub surfaces: bool,
+named! {
+    pub enum ReplyFinish {
+        Complete = "complete",
+        Truncated = "truncated",
+        Refused = "refused",
+        Unfinished = "unfinished",
+        /// The best answer so far, asked for at a limit.
+        WrapUp = "wrap_up",
+        /// The request broke off after it had cost something. Another try may follow.
+        Broken = "broken",
+    }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Bounds {
-    pub max_turns: Option<u64>,
-    pub limits: Value,
-    /// The run has a journal, and must not go on without it.
-    pub durable: bool,
-}
+typed! {
+    stored:
+    #[derive(Clone, Default, PartialEq)]
+    pub struct Decision {
+        pub run: Option<usize>,
+        pub call_id: String,
+        pub tool: String,
+        pub agent: Option<String>,
+        pub approved: bool,
+        pub always: bool,
+        pub message: Option<String>,
+    }
 
-#[derive(Serialize, Deserialize)]
-pub struct Recall {
-    pub input: Vec<Item>,
-    /// The part of the input that the session does not hold yet.
-    pub unsaved: Vec<Item>,
-}
+    pub struct Begin {
+        pub call: usize,
+        /// The call whose idempotency key it uses: itself, or an earlier one of unknown outcome.
+        pub key: usize,
+    }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Charge {
-    pub usage: Usage,
-    /// Whole billionths of a dollar, so that sums come out the same after a restore. `None` without a price.
-    pub nano_usd: Option<u64>,
-    /// When the request was sent, for the rate limit.
-    pub epoch: Millis,
-}
+    pub struct End {
+        pub call: usize,
+        pub status: CallStatus,
+        pub output: Value,
+        /// What went wrong, for the report. The model may have been told less.
+        pub error: Option<String>,
+    }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Reply {
-    pub items: Vec<Item>,
-    /// One for each call among the items.
-    pub calls: Vec<CallKind>,
-    pub finish: ReplyFinish,
-    pub charge: Charge,
-    pub response_id: Option<String>,
-    pub request_id: Option<String>,
-}
+    pub struct Handoff {
+        pub agent: String,
+        /// The history as an input filter left it.
+        pub input: Option<Value>,
+        pub entries: Option<Vec<Entry>>,
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReplyFinish {
-    Complete,
-    Truncated,
-    Refused,
-    Unfinished,
-    /// The best answer so far, asked for at a limit.
-    WrapUp,
-    /// The request broke off after it had cost something. Another try may follow.
-    Broken,
-}
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Decision {
-    pub run: Option<usize>,
-    pub call_id: String,
-    pub tool: String,
-    pub agent: Option<String>,
-    pub approved: bool,
-    pub always: bool,
-    pub message: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Begin {
-    pub call: usize,
-    /// The call whose idempotency key it uses: itself, or an earlier one of unknown outcome.
-    pub key: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct End {
-    pub call: usize,
-    pub status: CallStatus,
-    pub output: Value,
-    /// What went wrong, for the report. The model may have been told less.
-    pub error: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Handoff {
-    pub agent: String,
-    /// The history as an input filter left it.
-    pub input: Option<Value>,
-    pub entries: Option<Vec<Entry>>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Halt {
-    pub reason: String,
-    pub limit: Option<String>,
-    pub message: Option<String>,
-    /// What a handler, a wrap-up or a flow gave as the result.
-    pub output: Option<String>,
-    /// The output is shown as an assistant message at the end of the history.
-    pub in_history: bool,
+    #[derive(Clone, Default)]
+    pub struct Halt {
+        pub reason: String,
+        pub limit: Option<String>,
+        pub message: Option<String>,
+        /// What a handler, a wrap-up or a flow gave as the result.
+        pub output: Option<String>,
+        /// The output is shown as an assistant message at the end of the history.
+        pub in_history: bool,
+    }
 }

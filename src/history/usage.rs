@@ -1,21 +1,23 @@
 //! Token counts of one model call, or of several added up.
 
-use serde::{Deserialize, Serialize};
+use crate::typed;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Usage {
-    /// All input, whether cached or not.
-    pub input_tokens: u64,
-    /// All output, reasoning included.
-    pub output_tokens: u64,
-    /// The part of the input that was read from the provider's cache.
-    pub cached_tokens: u64,
-    /// The part of the input that was written to that cache, which some providers bill higher.
-    pub cache_write_tokens: u64,
-    pub reasoning_tokens: u64,
-    /// The provider gave no count for some of this, so it is our estimate.
-    pub estimated: bool,
+typed! {
+    stored:
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Usage {
+        /// All input, whether cached or not.
+        pub input_tokens: u64,
+        /// All output, reasoning included.
+        pub output_tokens: u64,
+        /// The part of the input that was read from the provider's cache.
+        pub cached_tokens: u64,
+        /// The part of the input that was written to that cache, which some providers bill higher.
+        pub cache_write_tokens: u64,
+        pub reasoning_tokens: u64,
+        /// The provider gave no count for some of this, so it is our estimate.
+        pub estimated: bool,
+    }
 }
 
 impl Usage {

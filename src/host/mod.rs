@@ -67,7 +67,7 @@ impl Driver {
             2 => Input::Answer(id, Answer::Thrown(thrown(text))),
             3 => Input::Abort(id, thrown(text)),
             4 => Input::Fail(id, thrown(text)),
-            5 => Json::parse(&text).ok().and_then(|json| json.decode().ok()).map_or(Input::Tick, Input::Decide),
+            5 => Input::Decide(Json::parse(&text).unwrap_or_default().decode_or_default()),
             6 => Input::TextOnly(id),
             _ => {
                 self.deadline = None;

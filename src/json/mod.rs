@@ -3,15 +3,15 @@
 //! serde_json reads and writes the text. Every typed value is then decoded from this one tree,
 //! so the wasm holds one copy of the parser instead of one for each type.
 
-mod decode;
 mod parse;
+mod typed;
 
 use serde::Serialize;
 use std::borrow::Cow;
 use xxhash_rust::xxh64::xxh64;
 
-pub use decode::ShapeError;
 pub use parse::{JsonError, MAX_DEPTH};
+pub use typed::{Reading, Typed, Writable, camel_case, write_after};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json<'a> {
@@ -91,6 +91,7 @@ impl<'a> Json<'a> {
     }
 
     /// Sets a member. Anything that is not an object becomes one first.
+    #[inline(never)]
     pub fn set(&mut self, key: impl Into<Cow<'a, str>>, value: impl Into<Json<'a>>) {
         self.insert(key.into(), value.into());
     }
@@ -104,6 +105,12 @@ impl<'a> Json<'a> {
             Some(entry) => entry.1 = value,
             None => entries.push((key, value)),
         }
+    }
+
+    /// Adds a member that is known not to be there yet.
+    #[inline(never)]
+    pub fn append(&mut self, key: &'static str, value: impl Into<Json<'a>>) {
+        self.members().push((key.into(), value.into()));
     }
 
     /// Removes a member and returns it, or null.
@@ -162,17 +169,11 @@ impl<'a> Json<'a> {
 /// Builds an object: `object! { "type": "text", "text": text }`.
 #[macro_export]
 macro_rules! object {
-    ($($key:literal : $value:expr),* $(,)?) => {
-        $crate::json::Json::from_members(&mut [$(($key, $crate::json::Json::from($value))),*])
-    };
-}
-
-impl<'a> Json<'a> {
-    #[doc(hidden)]
-    pub fn from_members(members: &mut [(&'static str, Json<'a>)]) -> Self {
-        let member = |(key, value): &mut (&'static str, Json<'a>)| (Cow::Borrowed(*key), std::mem::take(value));
-        Json::Map(members.iter_mut().map(member).collect())
-    }
+    ($($key:literal : $value:expr),+ $(,)?) => {{
+        let mut object = $crate::json::Json::Null;
+        $(object.append($key, $value);)+
+        object
+    }};
 }
 
 macro_rules! json_from {
@@ -216,12 +217,13 @@ impl Serialize for Json<'_> {
 }
 
 /// Appends `value` as JSON text.
-pub fn write<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) {
+#[inline(never)]
+pub fn write(out: &mut Vec<u8>, value: &Json) {
     // Only a failing writer or a key that is not a string makes this fail, and we have neither.
     let _ = serde_json::to_writer(out, value);
 }
 
-pub fn to_string<T: Serialize + ?Sized>(value: &T) -> String {
+pub fn to_string(value: &Json) -> String {
     let mut out = Vec::new();
     write(&mut out, value);
     String::from_utf8(out).unwrap_or_default()

@@ -5,66 +5,68 @@ use crate::budget::estimate_text;
 use crate::budget::ledger::Price;
 use crate::budget::limits::Limit;
 use crate::history::CallKind;
-use crate::json::{Json, Value};
+use crate::json::{Json, Reading, Typed, Value};
+use crate::typed;
 use crate::wire::{Declaration, Endpoint, Offer, RetrySettings};
-use serde::Deserialize;
-use std::mem::take;
 
 const TOOL_TIMEOUT: Millis = 300_000;
 const MODEL_TIMEOUT: Millis = 600_000;
 const MODEL_STALL_TIMEOUT: Millis = 300_000;
 const MAX_RESULT_BYTES: usize = 1_000_000;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Agent {
-    pub name: String,
-    pub instructions: Option<String>,
-    pub has_dynamic_instructions: bool,
-    /// `None` for a model that is an object of the caller's.
-    pub endpoint: Option<Rc<Endpoint>>,
-    pub price: Option<Price>,
-    pub retry: Option<RetrySettings>,
-    pub has_retry_policy: bool,
-    timeout_ms: Option<Millis>,
-    stall_timeout_ms: Option<Millis>,
-    settings: Value,
-    /// Tools first, then handoffs.
-    pub tools: Vec<Tool>,
-    hosted_tools: Vec<Value>,
-    output: Option<Declaration>,
-    /// `"first"`, `"custom"`, the names of the tools to stop at, or null to ask the model again.
-    pub tool_use: Value,
-    pub keeps_tool_choice: bool,
-    /// For each input guardrail, whether it runs beside the model call.
-    pub input_guardrails: Vec<bool>,
-    pub output_guardrails: usize,
-    pub hooks: bool,
-    #[serde(skip)]
-    pub offer: Rc<Offer>,
-    #[serde(skip)]
-    declared_tokens: std::cell::OnceCell<u64>,
+typed! {
+    pub struct Agent {
+        pub name: String,
+        pub instructions: Option<String>,
+        pub has_dynamic_instructions: bool,
+        /// `None` for a model that is an object of the caller's.
+        pub endpoint: Option<Rc<Endpoint>>,
+        pub price: Option<Price>,
+        pub retry: Option<RetrySettings>,
+        pub has_retry_policy: bool,
+        timeout_ms: Option<Millis>,
+        stall_timeout_ms: Option<Millis>,
+        /// In the order of the offer's functions: tools first, then handoffs.
+        pub tools: Vec<Tool>,
+        /// `"first"`, `"custom"`, the names of the tools to stop at, or null to ask the model again.
+        pub tool_use: Value,
+        pub keeps_tool_choice: bool,
+        /// For each input guardrail, whether it runs beside the model call.
+        pub input_guardrails: Vec<bool>,
+        pub output_guardrails: usize,
+        pub hooks: bool,
+        pub offer: Rc<Offer>,
+        declared_tokens: Estimate,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Tool {
-    declaration: Declaration,
-    pub is_agent: bool,
-    pub is_handoff: bool,
-    pub filters_history: bool,
-    timeout_ms: Option<Millis>,
-    max_result_bytes: Option<usize>,
-    pub raises_timeout: bool,
-    pub words_timeout: bool,
-    /// `true` if an `errorFunction` words its failures, `false` if they fail the run.
-    pub words_errors: Option<bool>,
-    /// `None` if a callback decides.
-    pub needs_approval: Option<bool>,
-    pub idempotent: bool,
-    pub reconciles: bool,
-    pub input_guardrails: usize,
-    pub output_guardrails: usize,
+/// Made on first use.
+struct Estimate(std::cell::OnceCell<u64>);
+
+impl Typed for Estimate {
+    fn read(_: &Json, _: &mut Reading) -> Self {
+        Self(Default::default())
+    }
+}
+
+typed! {
+    pub struct Tool {
+        pub is_agent: bool,
+        pub is_handoff: bool,
+        pub filters_history: bool,
+        timeout_ms: Option<Millis>,
+        max_result_bytes: Option<usize>,
+        pub raises_timeout: bool,
+        pub words_timeout: bool,
+        /// `true` if an `errorFunction` words its failures, `false` if they fail the run.
+        pub words_errors: Option<bool>,
+        /// `None` if a callback decides.
+        pub needs_approval: Option<bool>,
+        pub idempotent: bool,
+        pub reconciles: bool,
+        pub input_guardrails: usize,
+        pub output_guardrails: usize,
+    }
 }
 
 impl Tool {
@@ -100,7 +102,7 @@ impl Agent {
         let of = |it: &Declaration| {
             [&it.name, &it.description, &it.schema].map(|text| estimate_text(text)).iter().sum::<u64>()
         };
-        *self.declared_tokens.get_or_init(|| self.offer.functions.iter().chain(&self.offer.output).map(of).sum())
+        *self.declared_tokens.0.get_or_init(|| self.offer.functions.iter().chain(&self.offer.output).map(of).sum())
     }
 
     pub fn tool_named(&self, name: &str) -> Option<usize> {
@@ -108,11 +110,10 @@ impl Agent {
     }
 
     fn read(json: &Json) -> Result<Self, String> {
-        let mut agent: Self =
+        let agent: Self =
             json.decode().map_err(|error| format!("Agent \"{}\" has a wrong option: {error}.", json.text("name")))?;
-        let functions: Vec<_> = agent.tools.iter_mut().map(|tool| take(&mut tool.declaration)).collect();
         let mut seen = rustc_hash::FxHashMap::<u64, usize>::default();
-        for Declaration { name, .. } in &functions {
+        for Declaration { name, .. } in &agent.offer.functions {
             if seen.insert(Json::from(&**name).fingerprint(0), 0).is_some() {
                 return Err(format!(
                     "Agent \"{}\" has two tools or handoffs named \"{name}\". Rename one of them.",
@@ -120,9 +121,6 @@ impl Agent {
                 ));
             }
         }
-        let (hosted_tools, output, settings) =
-            (take(&mut agent.hosted_tools), agent.output.take(), take(&mut agent.settings));
-        agent.offer = Rc::new(Offer { functions, hosted_tools, output, settings });
         Ok(agent)
     }
 }

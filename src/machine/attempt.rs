@@ -131,8 +131,7 @@ impl<'a> Attempt<'a> {
                 (Answer::Json(_), Some(_)) => Ok(true),
                 (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
                 (head, _) => {
-                    let head: Head =
-                        head.into_value(Ask::Fetch).ok().and_then(|head| head.decode().ok()).unwrap_or_default();
+                    let head: Head = head.into_value(Ask::Fetch).unwrap_or_default().decode_or_default();
                     self.reader = Some(Reader::new(endpoint.clone(), &head, run.now()));
                     Ok(false)
                 }
@@ -194,7 +193,7 @@ impl<'a> Attempt<'a> {
         let text = |key| response.get(key).as_str().map(String::from);
         Ok(Reply {
             items,
-            usage: response.get("usage").decode().ok(),
+            usage: response.get("usage").decode_or_default(),
             finish: if was_cut { Finish::Truncated } else { Finish::Complete },
             response_id: text("responseId"),
             request_id: text("requestId"),

@@ -2,8 +2,8 @@
 
 use super::{Handle, Link, Stop};
 use crate::Millis;
+use crate::named;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -11,52 +11,50 @@ use std::mem::take;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 
-/// What the host is asked to do. `pkg-js/driver/answers.ts` has the data that goes each way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Ask {
-    Agent,
-    Instructions,
-    FilterInput,
-    Fetch,
-    CustomModel,
-    RetryPolicy,
-    ParseArguments,
-    NeedsApproval,
-    ToolGuardrail,
-    Execute,
-    Reconcile,
-    ToolErrorText,
-    ToolTimeoutText,
-    FormatError,
-    ToolUse,
-    Handoff,
-    HandoffFilter,
-    InputGuardrail,
-    OutputGuardrail,
-    BlockedText,
-    ParseOutput,
-    Hook,
-    HandleError,
-    SessionLoad,
-    SessionTail,
-    SessionSave,
-    JournalRead,
-    JournalAppend,
-    /// A question of a flow, which names its kind in the data.
-    Flow,
-}
+named! {
+    /// What the host is asked to do. `pkg-js/driver/answers.ts` has the data that goes each way.
+    pub enum Ask {
+        Agent = "agent",
+        Instructions = "instructions",
+        FilterInput = "filterInput",
+        Fetch = "fetch",
+        CustomModel = "customModel",
+        RetryPolicy = "retryPolicy",
+        ParseArguments = "parseArguments",
+        NeedsApproval = "needsApproval",
+        ToolGuardrail = "toolGuardrail",
+        Execute = "execute",
+        Reconcile = "reconcile",
+        ToolErrorText = "toolErrorText",
+        ToolTimeoutText = "toolTimeoutText",
+        FormatError = "formatError",
+        ToolUse = "toolUse",
+        Handoff = "handoff",
+        HandoffFilter = "handoffFilter",
+        InputGuardrail = "inputGuardrail",
+        OutputGuardrail = "outputGuardrail",
+        BlockedText = "blockedText",
+        ParseOutput = "parseOutput",
+        Hook = "hook",
+        HandleError = "handleError",
+        SessionLoad = "sessionLoad",
+        SessionTail = "sessionTail",
+        SessionSave = "sessionSave",
+        JournalRead = "journalRead",
+        JournalAppend = "journalAppend",
+        /// A question of a flow, which names its kind in the data.
+        Flow = "flow",
+    }
 
-/// What the host is told, with no answer due.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Tell {
-    Opened,
-    Event,
-    Usage,
-    Step,
-    Warning,
-    Exit,
+    /// What the host is told, with no answer due.
+    pub enum Tell {
+        Opened = "opened",
+        Event = "event",
+        Usage = "usage",
+        Step = "step",
+        Warning = "warning",
+        Exit = "exit",
+    }
 }
 
 pub enum Output {
@@ -77,13 +75,13 @@ pub enum Output {
     ForgetRecords,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Cancelled {
-    /// All that was needed has come.
-    Done,
-    TimedOut,
-    Stopped,
+named! {
+    pub enum Cancelled {
+        /// All that was needed has come.
+        Done = "done",
+        TimedOut = "timedOut",
+        Stopped = "stopped",
+    }
 }
 
 /// Something that the host caught and keeps under `id`.

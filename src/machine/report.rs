@@ -106,7 +106,7 @@ pub fn tell_parent(tree: &Tree, child: usize, stop: &Stop) -> Option<String> {
         view::agent_name(&log.agent),
         ran.len()
     );
-    let brief = |text: &str| json::to_string(&*text.chars().take(TOLD_CHARS).collect::<String>());
+    let brief = |text: &str| json::to_string(&text.chars().take(TOLD_CHARS).collect::<String>().into());
     for call in &ran[ran.len().saturating_sub(TOLD_CALLS)..] {
         let result = call.result.as_ref().map(|result| result.plain_text()).unwrap_or_default();
         text += &format!(

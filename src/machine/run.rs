@@ -260,17 +260,15 @@ impl Answer {
         match self {
             Answer::Json(text) => match Json::parse(&text) {
                 Ok(json) => Ok(json.owned()),
-                Err(error) => Err(Stop::user(format!(
-                    "The {} callback gave a value that cannot be kept: {error}.",
-                    json::to_string(&kind)
-                ))),
+                Err(error) => {
+                    Err(Stop::user(format!("The {} callback gave a value that cannot be kept: {error}.", kind.name())))
+                }
             },
             Answer::Text { text, .. } => Ok(text.into()),
             Answer::Thrown(thrown) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
             Answer::Nested(stop) => Err(stop),
             Answer::Bytes(_) | Answer::TimedOut => {
-                let message =
-                    format!("The {} callback did not settle within {CALLBACK_TIMEOUT}ms.", json::to_string(&kind));
+                let message = format!("The {} callback did not settle within {CALLBACK_TIMEOUT}ms.", kind.name());
                 Err(Stop::new(StopKind::CallbackTimeout, message))
             }
         }

@@ -3,41 +3,41 @@
 use super::Thrown;
 use crate::budget::limits::Limit;
 use crate::json::{self, Json, Value};
+use crate::named;
 use crate::object;
-use serde::Serialize;
 use std::ops::Deref;
 use std::rc::Rc;
 
-/// The host turns each into an error class. Those that a handler can take are named as its key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum StopKind {
-    /// Waiting for an approval, which is no error.
-    Interrupted,
-    Aborted,
-    MaxTurns,
-    Limit,
-    Loop,
-    ModelRefusal,
-    InvalidFinalOutput,
-    OutputTruncated,
-    ContextOverflow,
-    Provider,
-    ModelTimeout,
-    ModelBehavior,
-    ToolCall,
-    ToolTimeout,
-    ToolGuardrail,
-    InputGuardrail,
-    OutputGuardrail,
-    GuardrailFailed,
-    CallbackTimeout,
-    RecursionLimit,
-    User,
-    Store,
-    Conflict,
-    /// The caller's own code threw, and its error is passed on as it is.
-    Thrown,
+named! {
+    /// The host turns each into an error class. Those that a handler can take are named as its key.
+    pub enum StopKind {
+        /// Waiting for an approval, which is no error.
+        Interrupted = "interrupted",
+        Aborted = "aborted",
+        MaxTurns = "maxTurns",
+        Limit = "limit",
+        Loop = "loop",
+        ModelRefusal = "modelRefusal",
+        InvalidFinalOutput = "invalidFinalOutput",
+        OutputTruncated = "outputTruncated",
+        ContextOverflow = "contextOverflow",
+        Provider = "provider",
+        ModelTimeout = "modelTimeout",
+        ModelBehavior = "modelBehavior",
+        ToolCall = "toolCall",
+        ToolTimeout = "toolTimeout",
+        ToolGuardrail = "toolGuardrail",
+        InputGuardrail = "inputGuardrail",
+        OutputGuardrail = "outputGuardrail",
+        GuardrailFailed = "guardrailFailed",
+        CallbackTimeout = "callbackTimeout",
+        RecursionLimit = "recursionLimit",
+        User = "user",
+        Store = "store",
+        Conflict = "conflict",
+        /// The caller's own code threw, and its error is passed on as it is.
+        Thrown = "thrown",
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -127,8 +127,7 @@ impl Stop {
     }
 
     pub fn to_json(&self) -> Json<'_> {
-        let kind = json::to_string(&self.kind).replace('"', "");
-        object! { "kind": kind, "message": &*self.message, "cause": self.cause.map(u64::from), "data": self.data.borrowed() }
+        object! { "kind": self.kind.name(), "message": &*self.message, "cause": self.cause.map(u64::from), "data": self.data.borrowed() }
     }
 }
 

@@ -70,10 +70,20 @@ fn path(tree: &Tree, top: usize, run: usize) -> Vec<Json<'_>> {
 /// What a run's context starts from: the usage of each request so far, and the decisions made.
 pub fn restored(tree: &Tree, run: usize) -> Json<'_> {
     let requests = tree.responses_under(run).filter(|response| response.charged && response.charge.usage.total() > 0);
-    let decisions = json::to_string(&tree.decisions);
+    let decisions = tree.decisions.iter().map(|it| {
+        object! {
+            "run": it.run,
+            "callId": &*it.call_id,
+            "tool": &*it.tool,
+            "agent": it.agent.as_deref(),
+            "approved": it.approved,
+            "always": it.always,
+            "message": it.message.as_deref(),
+        }
+    });
     object! {
         "requests": requests.map(|response| usage_json(&response.charge.usage)).collect::<Vec<_>>(),
-        "decisions": Json::parse(&decisions).unwrap_or_default().owned(),
+        "decisions": decisions.collect::<Vec<_>>(),
     }
 }
 

@@ -3,54 +3,56 @@
 use crate::Millis;
 use crate::history::{Item, Usage};
 use crate::json::Value;
-use serde::Deserialize;
+use crate::{named, typed};
 use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Protocol {
-    Chat,
-    Responses,
-    Anthropic,
-    Gemini,
+named! {
+    pub enum Protocol {
+        Chat = "chat",
+        Responses = "responses",
+        Anthropic = "anthropic",
+        Gemini = "gemini",
+    }
 }
 
-/// Where a model is served. It has no `Debug`, so that its key cannot be printed.
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Endpoint {
-    pub protocol: Protocol,
-    pub model: String,
-    pub base_url: String,
-    pub api_key: Option<String>,
-    /// The caller's own headers, as an object of lower-case names.
-    #[serde(default)]
-    pub headers: Value,
-    /// The request is subject to CORS.
-    #[serde(default)]
-    pub browser: bool,
+typed! {
+    /// Where a model is served. It has no `Debug`, so that its key cannot be printed.
+    #[derive(Clone, PartialEq)]
+    pub struct Endpoint {
+        pub protocol: Protocol,
+        pub model: String,
+        pub base_url: String,
+        pub api_key: Option<String>,
+        /// The caller's own headers, as an object of lower-case names.
+        pub headers: Value,
+        /// The request is subject to CORS.
+        pub browser: bool,
+    }
 }
 
-/// A function that the model may call, or the shape of its final answer.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Declaration {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema as valid JSON text, so that a codec which need not adapt it need not parse it.
-    pub schema: String,
-    pub strict: bool,
+typed! {
+    /// A function that the model may call, or the shape of its final answer.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct Declaration {
+        pub name: String,
+        pub description: String,
+        /// A JSON Schema as valid JSON text, so that a codec which need not adapt it need not parse it.
+        pub schema: String,
+        pub strict: bool,
+    }
 }
 
-/// The part of a request that stays the same from turn to turn.
-#[derive(Debug, Default)]
-pub struct Offer {
-    pub functions: Vec<Declaration>,
-    /// Tools that the provider runs, passed through as they are.
-    pub hosted_tools: Vec<Value>,
-    pub output: Option<Declaration>,
-    /// The caller's `ModelSettings`. Its `toolChoice` is read from `Prompt` instead.
-    pub settings: Value,
+typed! {
+    /// The part of a request that stays the same from turn to turn.
+    #[derive(Debug, Default)]
+    pub struct Offer {
+        pub functions: Vec<Declaration>,
+        /// Tools that the provider runs, passed through as they are.
+        pub hosted_tools: Vec<Value>,
+        pub output: Option<Declaration>,
+        /// The caller's `ModelSettings`. Its `toolChoice` is read from `Prompt` instead.
+        pub settings: Value,
+    }
 }
 
 /// The part of a request that may change with each turn.
@@ -75,14 +77,15 @@ pub struct Request {
     pub output_limit: Option<u64>,
 }
 
-/// The status and headers of a response.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Head {
-    /// 0 for a redirect that a browser hides.
-    pub status: u16,
-    /// An object of lower-case names.
-    pub headers: Value,
+typed! {
+    /// The status and headers of a response.
+    #[derive(Clone, Debug, Default)]
+    pub struct Head {
+        /// 0 for a redirect that a browser hides.
+        pub status: u16,
+        /// An object of lower-case names.
+        pub headers: Value,
+    }
 }
 
 /// A piece of a reply, as it arrives.

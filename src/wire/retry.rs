@@ -3,16 +3,20 @@
 use super::text::{cut, pieces};
 use super::{Failure, FailureKind, Head};
 use crate::Millis;
-use crate::json::Value;
-use serde::Deserialize;
+use crate::json::{Json, Reading, Typed, Value};
 
 /// A server that asks for a longer wait is not waited for.
 const MAX_HINTED_WAIT: Millis = 60_000;
 
 /// The caller's `modelSettings.retry`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default)]
 pub struct RetrySettings(Value);
+
+impl Typed for RetrySettings {
+    fn read(json: &Json, _: &mut Reading) -> Self {
+        Self(json.owned())
+    }
+}
 
 impl RetrySettings {
     pub fn max_retries(&self) -> u32 {

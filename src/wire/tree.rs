@@ -103,7 +103,7 @@ impl<'a> Json<'a> {
 
     /// Anything that is not an object becomes an empty one first.
     #[inline(never)]
-    pub(super) fn members(&mut self) -> &mut Vec<(Cow<'a, str>, Json<'a>)> {
+    pub fn members(&mut self) -> &mut Vec<(Cow<'a, str>, Json<'a>)> {
         match self {
             Json::Map(entries) => entries,
             _ => {

@@ -98,17 +98,24 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
     hasRetryPolicy: Boolean(retry?.policy),
     timeoutMs: timeoutMs && Math.ceil(timeoutMs),
     stallTimeoutMs: stallTimeoutMs && Math.ceil(stallTimeoutMs),
-    settings,
+    offer: {
+      functions: [
+        ...offer.tools.map((it) => declare(it.name, it.description, it.parameters, it.strict)),
+        ...offer.handoffs.map((it) =>
+          declare(it.toolName, it.toolDescription, it.inputJsonSchema, it.strictJsonSchema),
+        ),
+      ],
+      hostedTools: offer.hosted,
+      output: output && declare(output.name, '', output.schema, output.strict),
+      settings,
+    },
     tools: [
       ...offer.tools.map((tool) => describeTool(tool, partsOf(tool))),
       ...offer.handoffs.map((it) => ({
-        declaration: declare(it.toolName, it.toolDescription, it.inputJsonSchema, it.strictJsonSchema),
         isHandoff: true,
         filtersHistory: filtersAll || Boolean(it.inputFilter),
       })),
     ],
-    hostedTools: offer.hosted,
-    output: output && declare(output.name, '', output.schema, output.strict),
     toolUse:
       typeof use === 'function' ? 'custom' : use === 'stop_on_first_tool' ? 'first' : (use as Loose).stopAtToolNames,
     keepsToolChoice: !agent.resetToolChoice,
@@ -130,7 +137,6 @@ function declare(name: string, description: string, parameters: object, strict: 
 /** What is false or absent is left out, since this is sent for every tool of every run. */
 function describeTool(tool: AnyFunctionTool, { agent, errorFunction, approval }: ToolParts): object {
   return {
-    declaration: declare(tool.name, tool.description, tool.parameters, tool.strict),
     isAgent: agent && true,
     timeoutMs: tool.timeoutMs && Math.ceil(tool.timeoutMs),
     maxResultBytes: tool.maxResultBytes,

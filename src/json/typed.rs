@@ -1,0 +1,242 @@
+//! Structs and plain enums to and from JSON, with fields in camel case.
+//!
+//! These stand in for serde's derives, which made the wasm a tenth larger: reading notes its first
+//! fault and goes on, so a field costs one call and no early return.
+
+use super::{Json, Value};
+use std::rc::Rc;
+
+pub trait Typed: Sized {
+    /// Gives a stand-in, after noting the fault, if `json` has another shape.
+    fn read(json: &Json, reading: &mut Reading) -> Self;
+}
+
+pub trait Writable {
+    fn write_to(&self, out: &mut Vec<u8>);
+}
+
+pub struct Reading {
+    /// A missing field is a fault, rather than its type's default.
+    is_strict: bool,
+    field: &'static str,
+    fault: Option<&'static str>,
+}
+
+impl Reading {
+    #[inline(never)]
+    pub fn expect(&mut self, json: &Json, fits: bool) {
+        if !fits && (self.is_strict || !json.is_null()) {
+            self.fault.get_or_insert(self.field);
+        }
+    }
+
+    #[inline(never)]
+    pub fn field<T: Typed>(&mut self, object: &Json, key: &'static str) -> T {
+        self.field = key;
+        T::read(object.get(key), self)
+    }
+
+    /// The place of the string `json` among `names`.
+    #[inline(never)]
+    pub fn choice(&mut self, json: &Json, names: &[&str]) -> usize {
+        let found = names.iter().position(|name| json.as_str() == Some(name));
+        self.expect(json, found.is_some());
+        found.unwrap_or(0)
+    }
+
+    pub fn new(is_strict: bool) -> Self {
+        Self { is_strict, field: "data", fault: None }
+    }
+
+    /// Names the first field that did not fit.
+    pub fn finish(&self) -> Result<(), String> {
+        self.fault.map_or(Ok(()), |field| Err(format!("`{field}` is missing or has the wrong type")))
+    }
+}
+
+impl Json<'_> {
+    /// Missing fields take their defaults.
+    pub fn decode<T: Typed>(&self) -> Result<T, String> {
+        let mut reading = Reading::new(false);
+        let value = T::read(self, &mut reading);
+        reading.finish().map(|()| value)
+    }
+
+    /// For what our own host sends: fields that are missing or do not fit take their defaults.
+    pub fn decode_or_default<T: Typed>(&self) -> T {
+        T::read(self, &mut Reading::new(false))
+    }
+}
+
+macro_rules! leaves {
+    ($($leaf:ty => |$json:ident| $read:expr, |$value:ident| $as_json:expr;)*) => {$(
+        impl Typed for $leaf {
+            fn read($json: &Json, reading: &mut Reading) -> Self {
+                let value: Option<Self> = $read;
+                reading.expect($json, value.is_some());
+                value.unwrap_or_default()
+            }
+        }
+
+        impl Writable for $leaf {
+            fn write_to(&self, out: &mut Vec<u8>) {
+                let $value = self;
+                super::write(out, &$as_json);
+            }
+        }
+    )*};
+}
+
+leaves! {
+    () => |json| json.is_null().then_some(()), |_unit| Json::Null;
+    bool => |json| json.as_bool(), |flag| Json::Bool(*flag);
+    u64 => |json| json.as_u64(), |number| Json::from(*number);
+    u16 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(u64::from(*number));
+    u32 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(u64::from(*number));
+    usize => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(*number);
+    f64 => |json| json.as_f64(), |number| Json::Float(*number);
+    String => |json| json.as_str().map(String::from), |text| Json::from(&**text);
+    Rc<str> => |json| json.as_str().map(Rc::from), |text| Json::from(&**text);
+    Value => |json| Some(json.owned()), |value| *value;
+}
+
+impl<T: Typed> Typed for Option<T> {
+    fn read(json: &Json, reading: &mut Reading) -> Self {
+        (!json.is_null()).then(|| T::read(json, reading))
+    }
+}
+
+impl<T: Writable> Writable for Option<T> {
+    fn write_to(&self, out: &mut Vec<u8>) {
+        match self {
+            Some(value) => value.write_to(out),
+            None => ().write_to(out),
+        }
+    }
+}
+
+impl<T: Typed> Typed for Rc<T> {
+    fn read(json: &Json, reading: &mut Reading) -> Self {
+        Rc::new(T::read(json, reading))
+    }
+}
+
+impl<T: Typed> Typed for Vec<T> {
+    fn read(json: &Json, reading: &mut Reading) -> Self {
+        reading.expect(json, matches!(json, Json::List(_)));
+        json.list().iter().map(|item| T::read(item, reading)).collect()
+    }
+}
+
+impl<T: Writable> Writable for Vec<T> {
+    fn write_to(&self, out: &mut Vec<u8>) {
+        out.push(b'[');
+        for item in self {
+            write_after(out, "", item);
+        }
+        out.push(b']');
+    }
+}
+
+/// Writes a member, or with no `key` an element, after a comma if it is not the first.
+#[inline(never)]
+pub fn write_after(out: &mut Vec<u8>, key: &str, value: &dyn Writable) {
+    if !matches!(out.last(), Some(b'[' | b'{')) {
+        out.push(b',');
+    }
+    if !key.is_empty() {
+        for piece in ["\"", key, "\":"] {
+            out.extend_from_slice(piece.as_bytes());
+        }
+    }
+    value.write_to(out);
+}
+
+/// `snake` in camel case, and how many of the bytes that takes.
+pub const fn camel_case<const N: usize>(snake: &str) -> ([u8; N], usize) {
+    let (snake, mut camel, mut from, mut to) = (snake.as_bytes(), [0; N], 0, 0);
+    while from < N {
+        let follows_underscore = from > 0 && snake[from - 1] == b'_';
+        if snake[from] != b'_' {
+            camel[to] = if follows_underscore { snake[from].to_ascii_uppercase() } else { snake[from] };
+            to += 1;
+        }
+        from += 1;
+    }
+    (camel, to)
+}
+
+#[macro_export]
+#[doc(hidden)]
+macro_rules! camel {
+    ($field:ident) => {{
+        const SNAKE: &str = stringify!($field);
+        const BYTES: [u8; SNAKE.len()] = $crate::json::camel_case::<{ SNAKE.len() }>(SNAKE).0;
+        const LENGTH: usize = $crate::json::camel_case::<{ SNAKE.len() }>(SNAKE).1;
+        const CAMEL: &str = match std::str::from_utf8(BYTES.split_at(LENGTH).0) {
+            Ok(camel) => camel,
+            Err(_) => SNAKE,
+        };
+        CAMEL
+    }};
+}
+
+/// Declares structs that can be read from JSON. With `stored:` first, they can be written too.
+#[macro_export]
+macro_rules! typed {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$doc:meta])* $field_vis:vis $field:ident: $type:ty,)*
+    })*) => {$(
+        $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* }
+
+        impl $crate::json::Typed for $name {
+            fn read(json: &$crate::json::Json, reading: &mut $crate::json::Reading) -> Self {
+                reading.expect(json, matches!(json, $crate::json::Json::Map(_)));
+                Self { $($field: reading.field(json, $crate::camel!($field)),)* }
+            }
+        }
+    )*};
+    (stored: $($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$doc:meta])* $field_vis:vis $field:ident: $type:ty,)*
+    })*) => {$(
+        $crate::typed! { $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* } }
+
+        impl $crate::json::Writable for $name {
+            fn write_to(&self, out: &mut Vec<u8>) {
+                out.push(b'{');
+                $($crate::json::write_after(out, $crate::camel!($field), &self.$field);)*
+                out.push(b'}');
+            }
+        }
+    )*};
+}
+
+/// Declares enums without data, each variant with its name in JSON.
+#[macro_export]
+macro_rules! named {
+    ($($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $vis enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            const NAMES: &[&str] = &[$($text),*];
+
+            pub fn name(self) -> &'static str {
+                Self::NAMES[self as usize]
+            }
+        }
+
+        impl $crate::json::Typed for $name {
+            fn read(json: &$crate::json::Json, reading: &mut $crate::json::Reading) -> Self {
+                [$(Self::$variant),*][reading.choice(json, Self::NAMES)]
+            }
+        }
+
+        impl $crate::json::Writable for $name {
+            fn write_to(&self, out: &mut Vec<u8>) {
+                $crate::json::write(out, &$crate::json::Json::from(self.name()));
+            }
+        }
+    )*};
+}
