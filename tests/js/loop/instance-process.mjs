@@ -1,0 +1,94 @@
+// Watches the wasm instances that flyball makes, and plays the scene that its argument names.
+import { setImmediate as idle } from 'node:timers/promises';
+import { RunState, run } from 'flyball';
+import { agentOn, never, spyTool } from './agents.mjs';
+import { call, say, scriptedChat } from './chat.mjs';
+
+const instances = [];
+const { Instance } = WebAssembly;
+WebAssembly.Instance = class {
+  constructor(module, imports) {
+    const { exports } = new Instance(module, imports);
+    const watched = { memory: new WeakRef(exports.memory), traps: false };
+    instances.push(watched);
+    const trappable = (member) =>
+      typeof member === 'function'
+        ? (...args) => {
+            if (watched.traps) throw new WebAssembly.RuntimeError('unreachable');
+            return member(...args);
+          }
+        : member;
+    this.exports = Object.fromEntries(Object.entries(exports).map(([name, member]) => [name, trappable(member)]));
+  }
+};
+
+/** A run that has read and is now paying, until `finish` is called. */
+async function paying(options) {
+  let finish;
+  const finished = new Promise((resolve) => {
+    finish = resolve;
+  });
+  const pay = spyTool('pay', () => finished);
+  const agent = agentOn(scriptedChat([call('read'), call('pay'), say('Paid')]), [spyTool('read'), pay]);
+  const exit = run(agent, 'Pay', options)
+    .then((result) => result.completed?.then(() => result) ?? result)
+    .catch((error) => error);
+  await pay.started;
+  return { agent, pay, exit, finish };
+}
+
+const hello = (input = 'Hi') => run(agentOn(scriptedChat([say('Hello')])), input);
+const swell = () => hello('x'.repeat(12 << 20));
+
+const scenes = {
+  async trap() {
+    const elsewhere = await paying();
+    // A swollen instance takes no more runs, so the next two get one of their own.
+    await swell();
+    const victims = [await paying(), await paying({ stream: true })];
+    instances.at(-1).traps = true;
+    victims[0].finish('paid');
+    const errors = await Promise.all(victims.map((victim) => victim.exit));
+    elsewhere.finish('paid');
+    const failures = errors.map(({ name, cause, report }) => ({
+      name,
+      cause: cause.name,
+      reason: report.reason,
+      effects: report.effects.map(({ tool, status }) => `${tool} ${status}`),
+    }));
+    const { agent, pay } = victims[1];
+    const resumed = await run(agent, await RunState.fromString(agent, errors[1].state.toString()));
+    return {
+      failures,
+      toolWasAborted: pay.seen[0].details.signal.aborted,
+      elsewhere: (await elsewhere.exit).finalOutput,
+      next: (await hello()).finalOutput,
+      resumed: [resumed.finalOutput, pay.seen.length],
+    };
+  },
+
+  async swelling() {
+    const sizes = () => instances.map(({ memory }) => memory.deref()?.buffer.byteLength ?? 0);
+    // Results are plain data, so keeping one must not keep the instance.
+    const kept = await swell();
+    const [swollen] = sizes();
+    await hello();
+    for (let round = 0; round < 3; round++) await idle().then(globalThis.gc);
+    return { swollen, after: sizes(), output: kept.finalOutput };
+  },
+
+  async churn() {
+    const tools = [spyTool('pay', never, { timeoutMs: 1 })];
+    const round = async () => {
+      const replies = [say('Hello'), call('pay'), call('invented'), say('So', 'length')];
+      const start = (_, at) => run(agentOn(scriptedChat([replies[at % 4]]), tools), 'Hi', { maxTurns: 1 });
+      await Promise.allSettled(Array.from({ length: 20 }, start));
+      return instances.at(-1).memory.deref().buffer.byteLength;
+    };
+    const sizes = [];
+    while (sizes.length < 100) sizes.push(await round());
+    return { growth: sizes.at(-1) - sizes[10], instances: instances.length };
+  },
+};
+
+console.log(JSON.stringify(await scenes[process.argv[2]]()));

@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { MemorySession, NOT_RUN, RunState } from 'flyball';
+import { agentOn, never, spyTool } from './loop/agents.mjs';
+import { call, fail, say, scriptedChat, toolResults } from './loop/chat.mjs';
+import { statuses, testBothWays } from './loop/runs.mjs';
+
+const first = call('refund', '{"order":7,"cents":100}');
+const sameReworded = call('refund', '{ "cents": 1e2, "order": 7 }');
+
+/** A refund whose first execution hangs. */
+function hangingOnce(options) {
+  const refund = spyTool('refund', () => (refund.seen.length === 1 ? never() : 'refunded'), options);
+  return refund;
+}
+
+async function askedTwice(exitOf, options, second = sameReworded) {
+  const [server, refund] = [scriptedChat([first, second, say('Done')]), hangingOnce({ timeoutMs: 100, ...options })];
+  const { report } = await exitOf(agentOn(server, [refund]), 'Refund 7');
+  const keys = refund.seen.map(({ details }) => details.idempotencyKey);
+  return { keys, outcomes: statuses(report), told: toolResults(server.requests[2])[1] };
+}
+
+testBothWays('a call that timed out is not run again, however its arguments are written', async (exitOf) => {
+  const { keys, outcomes, told } = await askedTwice(exitOf);
+  assert.deepEqual([keys.length, outcomes], [1, ['unknown', 'not_run']]);
+  assert.match(told, /was not run again.*may have acted/);
+});
+
+testBothWays('a call with other arguments runs, under a key of its own', async (exitOf) => {
+  const { keys, outcomes } = await askedTwice(exitOf, {}, call('refund', { order: 8, cents: 100 }));
+  assert.deepEqual([new Set(keys).size, outcomes], [2, ['unknown', 'ok']]);
+});
+
+testBothWays('an idempotent tool runs again, under the same key', async (exitOf) => {
+  const { keys, told } = await askedTwice(exitOf, { idempotent: true });
+  assert.deepEqual([keys, told], [[keys[0], keys[0]], 'refunded']);
+});
+
+testBothWays('reconcile gives the result of a call that did act', async (exitOf) => {
+  const reconcile = ({ order }, { idempotencyKey }) => `${order} was refunded under ${idempotencyKey}`;
+  const { keys, outcomes, told } = await askedTwice(exitOf, { reconcile });
+  assert.deepEqual([keys.length, outcomes, told], [1, ['ok', 'not_run'], `7 was refunded under ${keys[0]}`]);
+});
+
+testBothWays('reconcile lets a call that surely did not act run again', async (exitOf) => {
+  const { keys, outcomes } = await askedTwice(exitOf, { reconcile: () => NOT_RUN });
+  assert.deepEqual(keys, [keys[0], keys[0]]);
+  assert.deepEqual(outcomes, ['not_run', 'ok']);
+});
+
+testBothWays('a reconcile that cannot tell, throws or hangs leaves the outcome unknown', async (exitOf) => {
+  for (const reconcile of [() => undefined, () => null, () => Promise.reject(new Error('Down')), never]) {
+    const { keys, outcomes } = await askedTwice(exitOf, { reconcile });
+    assert.deepEqual([keys.length, outcomes], [1, ['unknown', 'not_run']]);
+  }
+});
+
+testBothWays('a call that threw is known to have failed, so it may be tried again', async (exitOf) => {
+  const refund = spyTool('refund', () => (refund.seen.length === 1 ? Promise.reject(new Error('Busy')) : 'refunded'));
+  const { report } = await exitOf(agentOn(scriptedChat([first, first, say('Done')]), [refund]), 'Refund 7');
+  assert.deepEqual([statuses(report), report.toolErrors], [['error', 'ok'], 1]);
+  assert.match(report.lastToolError, /refund.*Busy/);
+});
+
+async function abortedThenResumed(exitOf, script, options) {
+  const refund = hangingOnce(options);
+  const agent = agentOn(scriptedChat(script), [refund]);
+  const controller = new AbortController();
+  refund.started.then(() => controller.abort());
+  const { state } = await exitOf(agent, 'Refund 7', { signal: controller.signal });
+  const { report } = await exitOf(agent, await RunState.fromString(agent, state.toString()));
+  assert.equal(report.reason, 'completed');
+  return { keys: refund.seen.map(({ details }) => details.idempotencyKey), outcomes: statuses(report) };
+}
+
+testBothWays('an aborted call is not run again by a resumption, or when the model asks again', async (exitOf) => {
+  const { keys, outcomes } = await abortedThenResumed(exitOf, [first, sameReworded, say('Done')]);
+  assert.deepEqual([keys.length, outcomes], [1, ['unknown', 'not_run']]);
+});
+
+testBothWays('a resumption runs an aborted idempotent call again, under the same key', async (exitOf) => {
+  const { keys, outcomes } = await abortedThenResumed(exitOf, [first, say('Done')], { idempotent: true });
+  assert.deepEqual([keys, outcomes], [[keys[0], keys[0]], ['ok']]);
+});
+
+testBothWays('a resumption reconciles an aborted call', async (exitOf) => {
+  const { keys, outcomes } = await abortedThenResumed(exitOf, [first, say('Done')], { reconcile: () => 'refunded' });
+  assert.deepEqual([keys.length, outcomes], [1, ['ok']]);
+});
+
+testBothWays('a session keeps the completed calls of a run that fails', async (exitOf) => {
+  for (const maxTurns of [1, 2]) {
+    const session = new MemorySession();
+    const agent = agentOn(scriptedChat([first, fail(400, 'No')]), [spyTool('refund')]);
+    assert.ok((await exitOf(agent, 'Refund 7', { session, maxTurns })).error);
+    const types = (await session.getItems()).map((item) => item.type);
+    assert.deepEqual(types, ['message', 'function_call', 'function_call_result']);
+  }
+});
