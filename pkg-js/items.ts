@@ -1,3 +1,4 @@
+import type { EffectStatus } from './report.js';
 import { toText } from './tool-output.js';
 import type {
   AgentInputItem,
@@ -58,6 +59,8 @@ export class RunToolCallOutputItem extends AgentItem<FunctionCallResultItem> {
     rawItem: FunctionCallResultItem,
     agent: AnyAgent,
     public output: unknown,
+    /** How the call ended. Unless it is `ok`, `output` is what the model was told. */
+    public status: EffectStatus = 'ok',
   ) {
     super(rawItem, agent);
   }

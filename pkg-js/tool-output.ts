@@ -6,6 +6,14 @@ const MAX_DEPTH = 200;
 /** How often objects may be written a second time. Unbounded, a densely linked graph would take forever. */
 const MAX_REPEATS = 10_000;
 
+/** @internal Returned by a remote tool that said it failed (`error`), or whose reply was lost (`unknown`). */
+export class RemoteFailure {
+  constructor(
+    readonly status: 'error' | 'unknown',
+    readonly text: string,
+  ) {}
+}
+
 /** What the model reads for a tool's return value: content parts if it is made of them, or else text. Never throws. */
 export function toToolOutput(value: unknown): string | InputPart[] {
   if (typeof value === 'string') return value;

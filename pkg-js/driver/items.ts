@@ -21,7 +21,7 @@ export function toApprovalItem(item: FunctionCallItem, agent: AnyAgent, run: num
   return Object.defineProperty(new RunToolApprovalItem(item, agent), 'runIndex', { value: run });
 }
 
-export function toRunItem({ kind, item, agent: key, call, target }: Entry, state: RunState<Loose, AnyAgent>): RunItem {
+export function toRunItem({ kind, item, agent: key, call, target, status }: Entry, state: RunState<Loose, AnyAgent>): RunItem {
   const agent = state.agents.find(key);
   switch (kind) {
     case 'input':
@@ -39,7 +39,7 @@ export function toRunItem({ kind, item, agent: key, call, target }: Entry, state
     case 'tool_output': {
       const isAtHand = state.outputs.has(call as number);
       const output = isAtHand ? state.outputs.get(call as number) : (item.output.text ?? item.output);
-      return new RunToolCallOutputItem(item, agent, output);
+      return new RunToolCallOutputItem(item, agent, output, status ?? undefined);
     }
     default:
       return item.type === 'compaction' ? new RunCompactionItem(item, agent) : new RunToolCallItem(item, agent);

@@ -1,7 +1,7 @@
 // The shapes that cross the wasm boundary. `src/host` and `src/machine/view.rs` have the other side.
 import type { Decision } from '../context.js';
 import type { RunItem, RunToolApprovalItem } from '../items.js';
-import type { TokenCounts } from '../report.js';
+import type { EffectStatus, TokenCounts } from '../report.js';
 import type { AgentInputItem, FunctionCallItem, Loose } from '../types/index.js';
 
 export const Send = { json: 0, text: 1, thrown: 2, abort: 3, fail: 4, decide: 5, textOnly: 6, tick: 7 } as const;
@@ -25,6 +25,7 @@ export type Entry = {
   /** An agent's key in its run's `AgentDirectory`. */
   agent: string;
   call: number | null;
+  status: EffectStatus | null;
   saved: boolean;
   target: string | null;
   inHistory: boolean;

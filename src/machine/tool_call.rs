@@ -297,8 +297,20 @@ impl Job<'_> {
                 self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
             }
             Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
+            Answer::Json(json) if json.starts_with('{') => self.take_failure(&json).await,
             result => self.deliver(Succeeded, result).await,
         }
+    }
+
+    /// A remote tool said that it failed, or its reply was lost on the way.
+    async fn take_failure(&self, json: &str) -> Result<(), Stop> {
+        let failure = Json::parse(json).unwrap_or_default();
+        let text = failure.text("text").to_owned();
+        if failure.text("status") == "error" {
+            return self.deliver(Error, Answer::Text { length: text.len() as u64, text }).await;
+        }
+        let told = format!("Tool '{}' gave no reply and may have acted. {}", self.name(), self.advice());
+        self.end(Unknown, told, Some(text))
     }
 
     async fn deliver(&self, status: CallStatus, result: Answer) -> Result<(), Stop> {
@@ -331,7 +343,8 @@ impl Job<'_> {
                 }
             }
         }
-        self.run.record(Change::End(End { call: self.call, status, output, error: None }));
+        let error = (status == Error).then(|| shorten(output.text("text").into()));
+        self.run.record(Change::End(End { call: self.call, status, output, error }));
         Ok(())
     }
 

@@ -101,6 +101,7 @@ pub fn entry_json<'a>(tree: &'a Tree, entry: &'a Entry) -> Json<'a> {
         "item": entry.item.borrowed(),
         "agent": &*entry.agent,
         "call": entry.call,
+        "status": entry.call.map(|call| tree.calls[call].status.name()),
         "saved": entry.saved,
         "target": handoff.and_then(|response| response.handed_to.as_deref()),
         "inHistory": tree.is_in_history(entry),

@@ -3,7 +3,7 @@ import { ToolTimeoutError } from '../../errors.js';
 import { checkValue, oneOf } from '../../options.js';
 import type { Parsed } from '../../schema/index.js';
 import { invalidToolInput, NOT_RUN, partsOf, type ToolParts } from '../../tool.js';
-import { toText, toToolOutput } from '../../tool-output.js';
+import { RemoteFailure, toText, toToolOutput } from '../../tool-output.js';
 import type { AnyFunctionTool, FunctionCallItem, Loose, ToolCallDetails } from '../../types/index.js';
 import { toRunItem } from '../items.js';
 import { LINK } from '../link.js';
@@ -78,8 +78,9 @@ function detailsOf({ tool, toolCall }: OpenCall, { key, timeoutMs }: Loose, ques
 
 function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: Question): void {
   if (question.cancelled) return;
-  run.state.outputs.set(call, value);
-  const output = toToolOutput(value);
+  const failure = value instanceof RemoteFailure ? value : undefined;
+  if (failure?.status !== 'unknown') run.state.outputs.set(call, failure ? failure.text : value);
+  const output = failure ?? toToolOutput(value);
   if (typeof output === 'string') question.answerText(output, room);
   else question.answer(output);
 }
