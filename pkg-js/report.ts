@@ -79,7 +79,7 @@ export type RunStep = {
   usage?: TokenCounts;
   costUsd?: number | null;
   responseId?: string | null;
-  /** Of a live model call that is made over HTTP. */
+  /** Of a live model call. For a custom model, these are its `modelId` and `provider`. */
   model?: string;
   protocol?: string;
   callId?: string;
@@ -89,11 +89,14 @@ export type RunStep = {
 
 export type BudgetWarning = { type: 'budget_warning'; limit: LimitName; used: number; max: number };
 
-/** Watches a whole tree of runs, plain or streamed. */
+/**
+ * Watches a whole tree of runs, plain or streamed. Step ids repeat from one tree to the next, so an observer that
+ * serves several keeps its data in a `WeakMap` under `tree`, which is only a key.
+ */
 export type RunObserver = {
   /** Called when a step starts and when it ends. A throw fails the run. */
-  onStep?(step: RunStep): void;
+  onStep?(step: RunStep, tree: object): void;
   onWarning?(warning: BudgetWarning): void;
   /** Wraps each model request and tool execution. It must call `work` once. */
-  around?(step: RunStep, work: () => Promise<void>): unknown;
+  around?(step: RunStep, work: () => Promise<void>, tree: object): unknown;
 };

@@ -133,7 +133,7 @@ export class LiveRun {
     let wrapped = (): Promise<void> => (started ??= work());
     for (const observer of this.tree.observers ?? []) {
       const inner = wrapped;
-      if (observer.around) wrapped = async () => void (await observer.around?.(step, inner));
+      if (observer.around) wrapped = async () => void (await observer.around?.(step, inner, this.tree.steps));
     }
     await wrapped();
     await (started ?? Promise.reject(new SystemError("An observer's `around` did not call `work`.")));
@@ -206,10 +206,11 @@ export class LiveRun {
     if (step.kind === 'model') {
       const model: Loose = [...runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer?.model;
       if (model?.protocol) Object.assign(step, { model: model.model, protocol: model.protocol });
+      else if (model?.modelId) Object.assign(step, { model: model.modelId, protocol: model.provider });
     }
     if (step.endMs === null) steps.set(step.id, step);
     else steps.delete(step.id);
-    for (const observer of observers) this.pump(() => observer.onStep?.(step));
+    for (const observer of observers) this.pump(() => observer.onStep?.(step, steps));
   }
 
   private exit({ run, output, error, report: text, passedUp, tookUp }: Exit): void {

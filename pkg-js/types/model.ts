@@ -48,6 +48,11 @@ export type ModelRetryAdviceRequest = { request: ModelRequest; error: unknown; s
 export interface Model {
   /** USD per million tokens. `limits.costUsd` needs it. */
   price?: { input: number; output: number; cachedInput?: number };
+  /** Names for observers. */
+  modelId?: string;
+  provider?: string;
+  /** Has a run retry its failures by status, as for a built-in model, with no `modelSettings.retry`. */
+  retriedByDefault?: boolean;
   getResponse(request: ModelRequest): Promise<ModelResponse>;
   /** Must end with a `response_done` event. */
   getStreamedResponse(request: ModelRequest): AsyncIterable<StreamEvent>;

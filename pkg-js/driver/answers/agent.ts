@@ -74,7 +74,7 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
 
 function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
   const { agent, model } = offer;
-  const { timeoutMs, stallTimeoutMs, retry, ...settings } = offer.settings;
+  const { timeoutMs, stallTimeoutMs, retry = model?.retriedByDefault ? {} : undefined, ...settings } = offer.settings;
   const endpoint = endpointOf(model);
   const where = `Agent '${agent.name}'`;
   if (!endpoint) {
