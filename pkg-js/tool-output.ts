@@ -127,7 +127,7 @@ function inline(source: Loose, part: Loose): string | undefined {
   return data && mediaType && !data.startsWith('data:') ? `data:${mediaType};base64,${data}` : data;
 }
 
-function toBase64(bytes: Uint8Array): string {
+export function toBase64(bytes: Uint8Array): string {
   let binary = '';
   // In slices, since each byte is an argument on the stack.
   for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));

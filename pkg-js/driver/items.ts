@@ -21,7 +21,10 @@ export function toApprovalItem(item: FunctionCallItem, agent: AnyAgent, run: num
   return Object.defineProperty(new RunToolApprovalItem(item, agent), 'runIndex', { value: run });
 }
 
-export function toRunItem({ kind, item, agent: key, call, target, status }: Entry, state: RunState<Loose, AnyAgent>): RunItem {
+export function toRunItem(
+  { kind, item, agent: key, call, target, status }: Entry,
+  state: RunState<Loose, AnyAgent>,
+): RunItem {
   const agent = state.agents.find(key);
   switch (kind) {
     case 'input':

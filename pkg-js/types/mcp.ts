@@ -2,6 +2,8 @@ import type { Agent } from '../agent.js';
 import type { RunContext } from '../context.js';
 import type { ToolInputGuardrailDefinition, ToolOutputGuardrailDefinition } from '../tool-guardrail.js';
 import type { Awaitable, Loose, UnknownContext } from './aliases.js';
+import type { JsonObjectSchema } from './schema.js';
+import type { ToolOptions } from './tool.js';
 
 type Members = Record<string, unknown>;
 
@@ -14,6 +16,8 @@ export type MCPTool = {
     required?: string[];
     additionalProperties?: Loose;
   };
+  /** The server's own claims about the tool. */
+  annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean; idempotentHint?: boolean };
 };
 export type CallToolResultContent = { type: string; [member: string]: unknown }[];
 export type CallToolResult = {
@@ -45,6 +49,11 @@ export type MCPToolMetaResolver<TContext = UnknownContext> = (
 ) => Awaitable<Members | null | undefined>;
 export type MCPToolErrorFunction = (args: { context: RunContext; error: unknown }) => Awaitable<string>;
 
+export type MCPToolOptions = Pick<
+  ToolOptions<JsonObjectSchema>,
+  'name' | 'needsApproval' | 'timeoutMs' | 'timeoutBehavior' | 'maxResultBytes' | 'idempotent' | 'reconcile'
+>;
+
 /** A source of tools. A run lists and calls them; connecting and closing are up to the program. */
 export interface MCPServer {
   readonly name: string;
@@ -56,6 +65,8 @@ export interface MCPServer {
   toolOutputGuardrails?: ToolOutputGuardrailDefinition<Loose>[];
   useStructuredContent?: boolean;
   errorFunction?: MCPToolErrorFunction | null;
+  /** Options of `tool()` for one of the server's tools. */
+  toolOptions?: (tool: MCPTool) => MCPToolOptions | undefined;
   connect(): Promise<void>;
   close(): Promise<void>;
   listTools(): Promise<MCPTool[]>;

@@ -3,6 +3,7 @@ import { outputOf } from '../../agent.js';
 import { UserError } from '../../errors.js';
 import type { InputGuardrail, OutputGuardrail } from '../../guardrail.js';
 import { getHandoff, type Handoff } from '../../handoff.js';
+import { mcpTools } from '../../mcp-tools.js';
 import { mergeModelSettings } from '../../model-settings.js';
 import { defaultModelProvider } from '../../models/provider.js';
 import { endpointOf } from '../../models/wire-model.js';
@@ -37,13 +38,13 @@ const schemaTexts = /* @__PURE__ */ new WeakMap<object, string>();
 export async function agent(run: LiveRun, key: string): Promise<object | null> {
   const { settings, context, offer: known } = run;
   const agent = run.state.agents.get(key);
-  if (agent.mcpServers.length) throw new UserError(`Agent '${agent.name}': \`mcpServers\` is not supported.`);
   const isEnabled = (entry: Loose): unknown => {
     const enabled = rawPredicate(entry.isEnabled) ?? true;
     if (typeof enabled !== 'function') return enabled;
     return entry.onInvokeHandoff ? entry.isEnabled({ runContext: context, agent }) : enabled(context, agent);
   };
-  const listed: Loose[] = [...agent.tools, ...agent.handoffs];
+  const remote = agent.mcpServers.length ? await mcpTools(agent, context) : [];
+  const listed: Loose[] = [...remote, ...agent.tools, ...agent.handoffs];
   let enabled = listed.map(isEnabled);
   if (enabled.some((flag) => typeof flag !== 'boolean')) enabled = await Promise.all(enabled);
   const offered = listed.filter((_, index) => enabled[index]);

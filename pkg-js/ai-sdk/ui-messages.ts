@@ -1,0 +1,63 @@
+// The messages that `useChat` posts, as history. They are the client's word: they can say anything, but run nothing.
+import { isRecord } from '../options.js';
+import { Refusal } from '../proxy/incoming.js';
+import { toText } from '../tool-output.js';
+import type { AgentInputItem, Loose } from '../types/index.js';
+
+export type UIMessage = { id?: string; role: 'user' | 'assistant'; parts: Loose[] };
+
+export function readMessages({ messages }: Record<string, Loose>): UIMessage[] {
+  const isMessage = (message: Loose): boolean =>
+    /^(user|assistant)$/.test(string(message?.role)) &&
+    Array.isArray(message.parts) &&
+    message.parts.every((part: unknown) => isRecord(part) && typeof part.type === 'string');
+  if (Array.isArray(messages) && messages.length && messages.every(isMessage)) return messages;
+  throw new Refusal(400, "`messages` must be a list of the user's and the assistant's messages, each with `parts`.");
+}
+
+export function toItems(messages: UIMessage[]): AgentInputItem[] {
+  return messages.flatMap(({ role, parts }) => {
+    if (role === 'assistant') return parts.flatMap(toAssistantItems);
+    const content = parts.flatMap(toUserParts);
+    return content.length ? [{ type: 'message', role, content }] : [];
+  }) as AgentInputItem[];
+}
+
+function string(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+function toUserParts(part: Loose): object[] {
+  if (part.type === 'text' && string(part.text)) return [{ type: 'input_text', text: part.text }];
+  if (part.type !== 'file') return [];
+  const url = string(part.url);
+  if (!/^(data:|https:\/\/)/.test(url)) throw new Refusal(400, "A file's `url` must be a data: or an https: URL.");
+  if (string(part.mediaType).startsWith('image/')) return [{ type: 'input_image', image: url }];
+  return [
+    { type: 'input_file', file: url.startsWith('data:') ? url : { url }, filename: string(part.filename) || 'file' },
+  ];
+}
+
+/** Each call gets a result here, whatever state the client says it is in, so that none is left for the run to make. */
+function toAssistantItems(part: Loose): object[] {
+  const status = 'completed';
+  if (part.type === 'text' && string(part.text)) {
+    return [{ type: 'message', role: 'assistant', status, content: [{ type: 'output_text', text: part.text }] }];
+  }
+  const name = part.type === 'dynamic-tool' ? string(part.toolName) : /^tool-(.+)/.exec(part.type)?.[1];
+  const callId = string(part.toolCallId);
+  if (!name || !callId) return [];
+  return [
+    { type: 'function_call', callId, name, status, arguments: toText(isRecord(part.input) ? part.input : {}) },
+    { type: 'function_call_result', callId, name, status, output: { type: 'text', text: resultOf(part) } },
+  ];
+}
+
+function resultOf({ state, output, errorText, approval }: Loose): string {
+  if (state === 'output-available') return toText(output);
+  if (state === 'output-error') return string(errorText);
+  if (state === 'output-denied' || state === 'approval-requested' || approval?.approved === false) {
+    return 'Tool execution was not approved.';
+  }
+  return 'The call was interrupted and may have acted. Its outcome is unknown.';
+}
