@@ -70,7 +70,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   const observes = !tree.observers && Boolean(settings.observers?.length);
   if (observes) tree.observers = settings.observers;
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution } = settings;
-  const rate: Loose = settings.limits?.requestsPerMinute;
+  const rate = ownRate(settings, parent);
   const loopOptions = {
     runId,
     agent: flow?.name ?? agent?.name,
@@ -129,6 +129,15 @@ function settingsOf(runner: Runner, given: Settings, parent?: LiveRun, durable?:
   // A run's limits add to its runner's.
   if (runner.config.limits && given.limits) settings.limits = { ...runner.config.limits, ...given.limits };
   return settings;
+}
+
+/** A shared rate limit that a run above already draws on would count each request twice. */
+function ownRate({ limits }: Settings, parent: LiveRun | undefined): Loose {
+  const rate = limits?.requestsPerMinute;
+  for (let above = parent; above && isRecord(rate); above = above.parent) {
+    if (above.settings.limits?.requestsPerMinute === rate) return null;
+  }
+  return rate;
 }
 
 function contextOf(given: unknown, parent: LiveRun | undefined): RunContext<Loose> {

@@ -81,7 +81,7 @@ pub(super) fn of_recent(window: &[Trace]) -> Diagnosis {
     let flawless =
         window.len() < WINDOW && window.iter().all(|trace| trace.outcome == Outcome::Ok && !is_repeat(trace));
     let opening = if flawless { "Every turn made progress, with " } else { "The run was making progress, with " };
-    diagnosis("progress", &[opening, &names(latest, &|_| true), ". Resume it under a higher limit."])
+    diagnosis("progress", &[opening, &names(latest, &|_| true), "."])
 }
 
 fn failing(last: &Trace, times: usize) -> Diagnosis {

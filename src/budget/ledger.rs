@@ -64,12 +64,15 @@ pub enum Grant {
     Exhausted,
 }
 
-/// Shares `affordable` output among the calls that may want it at the same time.
-pub fn grant(affordable: u64, wanted: u64, contenders: u64, others_hold_some: bool) -> Grant {
-    if others_hold_some && affordable < wanted.min(USEFUL_OUTPUT) {
+/// Shares `affordable` output among the calls that may want it at the same time. A call whose last try
+/// was cut at a share of `outgrown` tokens waits for the others, and then has the budget to itself.
+pub fn grant(affordable: u64, wanted: u64, outgrown: u64, contenders: u64, others_hold_some: bool) -> Grant {
+    if others_hold_some && affordable < if outgrown > 0 { wanted } else { wanted.min(USEFUL_OUTPUT) } {
         Grant::Wait
-    } else if affordable < wanted.clamp(1, SMALLEST_OUTPUT) {
+    } else if affordable < wanted.clamp(1, SMALLEST_OUTPUT) || affordable <= outgrown {
         Grant::Exhausted
+    } else if outgrown > 0 {
+        Grant::Output(affordable.min(wanted))
     } else {
         Grant::Output((affordable / contenders.max(1)).max(USEFUL_OUTPUT).min(affordable).min(wanted))
     }

@@ -22,6 +22,8 @@ typed! {
         /// `None` for a model that is an object of the caller's.
         pub endpoint: Option<Rc<Endpoint>>,
         pub price: Option<Price>,
+        /// An agent that this one can reach, whose model has no price.
+        unpriced: Option<String>,
         pub retry: Option<RetrySettings>,
         pub has_retry_policy: bool,
         timeout_ms: Option<Millis>,
@@ -133,8 +135,11 @@ pub async fn refresh(run: &Run) -> Result<Rc<Agent>, Stop> {
         return Ok(known.clone());
     }
     let agent = Rc::new(Agent::read(&described).map_err(Stop::user)?);
-    if agent.price.is_none() && run.scopes().any(|scope| scope.brakes.limit(Limit::CostUsd).is_some()) {
-        let message = format!("limits.costUsd is set, but the model of agent \"{}\" has no price.", agent.name);
+    let unpriced = if agent.price.is_none() { Some(&agent.name) } else { agent.unpriced.as_ref() };
+    if let Some(name) = unpriced
+        && run.scopes().any(|scope| scope.brakes.limit(Limit::CostUsd).is_some())
+    {
+        let message = format!("limits.costUsd is set, but the model of agent \"{name}\" has no price.");
         return Err(Stop::user(format!(
             "{message} Give it `price: {{ input, output }}`, in dollars for a million tokens."
         )));

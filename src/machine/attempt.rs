@@ -72,12 +72,14 @@ impl<'a> Attempt<'a> {
         if usage.input_tokens == 0 {
             // A run with no budget does not pay for counting a call that will most likely report its own usage.
             let is_needed = is_whole || self.is_pending || self.run.shared.journal.is_on();
-            usage.input_tokens = if is_needed { brakes::input_tokens(self.run, self.agent, self.prompt) } else { 0 };
+            usage.input_tokens = if is_needed { spending::input_tokens(self.run, self.agent, self.prompt) } else { 0 };
             usage.estimated = true;
         }
         if !is_whole || usage.estimated && usage.output_tokens == 0 {
-            let written =
-                reply.items.iter().map(estimate_item).sum::<u64>().min(self.prompt.output_clamp.unwrap_or(u64::MAX));
+            let limit = self.prompt.output_clamp.or(self.agent.offer.settings.get("maxTokens").as_u64());
+            let shown = reply.items.iter().map(estimate_item).sum::<u64>().min(limit.unwrap_or(u64::MAX));
+            // A reply that ran into its limit used all of it, perhaps on reasoning that is not shown.
+            let written = limit.filter(|_| reply.finish == Finish::Truncated).unwrap_or(shown);
             (usage.output_tokens, usage.estimated) = (usage.output_tokens.max(written), true);
         }
         self.priced(usage)

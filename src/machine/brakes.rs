@@ -1,16 +1,15 @@
 //! Applying limits. A run answers to its own and to those of every run above it.
 
-use super::agent::Agent;
 use super::model_call::Purpose;
 use super::*;
-use crate::budget::ledger::{Amount, Grant, LARGEST_OUTPUT, grant};
+
 use crate::budget::limits::{DEFAULT_TURN_FACTOR, Limit, Limits, read_count};
 use crate::budget::rate::{StartLog, claim_start};
-use crate::budget::{estimate_item, estimate_text};
-use crate::history::{Change, Usage};
+
+use crate::history::Change;
 use crate::json::{self, Json};
 use crate::object;
-use crate::wire::Prompt;
+
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::pending;
@@ -18,18 +17,13 @@ use std::future::pending;
 /// Runs nest no deeper than this, whatever `limits.depth` says.
 const MAX_DEPTH: u64 = 64;
 
-/// The output kept back for a wrap-up, with room for its note.
-const WRAP_UP_TOKENS: u64 = 320;
-
 #[derive(Default)]
 pub struct Brakes {
     limits: Cell<Limits>,
     concurrency: Cell<Option<u64>>,
     pub(super) loops: progress::LoopWatch,
-    /// Held by the model calls in flight under this run.
-    reserved: Cell<Amount>,
-    /// The size of this run's latest prompt and the most that it has grown in a turn.
-    prompt: Cell<(u64, u64)>,
+    pub(super) purse: spending::Purse,
+    tool_slots: Cell<u64>,
     starts: RefCell<Option<Box<dyn StartLog>>>,
     /// For the model, with the next request only.
     note: RefCell<Option<String>>,
@@ -65,7 +59,7 @@ impl Brakes {
     }
 }
 
-fn used(scope: &Run, limit: Limit) -> u64 {
+pub(super) fn used(scope: &Run, limit: Limit) -> u64 {
     let log = scope.log();
     match limit {
         Limit::TotalTurns => log.spent.turns,
@@ -77,7 +71,7 @@ fn used(scope: &Run, limit: Limit) -> u64 {
 }
 
 /// Whether `scope` keeps some of its budget back from this call, for its wrap-up.
-fn holds_back(scope: &Run, purpose: Purpose) -> bool {
+pub(super) fn holds_back(scope: &Run, purpose: Purpose) -> bool {
     scope.options.wrap_up && purpose == Purpose::Work
 }
 
@@ -113,14 +107,25 @@ pub fn check_turn(run: &Run, purpose: Purpose) -> Result<(), Stop> {
     Ok(())
 }
 
-pub fn check_tool_call(run: &Run, call: usize) -> Result<(), Stop> {
+/// One of `limits.toolCalls`, held from before a call's listeners hear of it until the call is recorded.
+pub struct ToolSlot<'a>(&'a Run);
+
+impl Drop for ToolSlot<'_> {
+    fn drop(&mut self) {
+        self.0.scopes().for_each(|scope| scope.brakes.tool_slots.update(|held| held - 1));
+    }
+}
+
+pub fn claim_tool_call(run: &Run, call: usize) -> Result<ToolSlot<'_>, Stop> {
     let is_counted = run.tree().calls[call].began.is_some();
     for scope in run.scopes().filter(|_| !is_counted) {
-        if let Some(max) = scope.brakes.limit(Limit::ToolCalls).filter(|max| used(scope, Limit::ToolCalls) >= *max) {
+        let taken = used(scope, Limit::ToolCalls) + scope.brakes.tool_slots.get();
+        if let Some(max) = scope.brakes.limit(Limit::ToolCalls).filter(|max| taken >= *max) {
             return Err(Stop::limit(Limit::ToolCalls, max, scope.index()));
         }
     }
-    Ok(())
+    run.scopes().for_each(|scope| scope.brakes.tool_slots.update(|held| held + 1));
+    Ok(ToolSlot(run))
 }
 
 /// An agent that a flow runs is at the flow's own depth.
@@ -235,128 +240,4 @@ impl Run {
             self.shared.unbroken.set((0, self.now()));
         }
     }
-}
-
-/// Counts a prompt from what the provider said of the last one, estimating only what is new.
-#[derive(Default)]
-pub struct Meter {
-    counted_items: usize,
-    tokens: u64,
-    /// The estimate for the instructions and tools that `tokens` includes, once it is needed.
-    preamble: Option<u64>,
-    sent_items: usize,
-    is_measured: bool,
-}
-
-impl Meter {
-    pub fn learn(&mut self, run: &Run, usage: &Usage, reply_items: usize) {
-        if usage.estimated {
-            return;
-        }
-        if !self.is_measured && self.preamble.is_some() {
-            run.shared.hidden_tokens.update(|hidden| hidden.max(usage.input_tokens.saturating_sub(self.tokens)));
-        }
-        (self.tokens, self.counted_items, self.is_measured) = (usage.total(), self.sent_items + reply_items, true);
-    }
-
-    pub fn note_sent(&mut self, items: usize) {
-        self.sent_items = items;
-    }
-}
-
-pub fn input_tokens(run: &Run, agent: &Agent, prompt: &Prompt) -> u64 {
-    let conversation = &mut *run.conversation.borrow_mut();
-    let meter = &mut conversation.meter;
-    let preamble = agent.declared_tokens() + prompt.instructions.map_or(0, estimate_text);
-    let counted = meter.preamble.replace(preamble).unwrap_or(if meter.is_measured { preamble } else { 0 });
-    let new_items = conversation.items.iter().skip(meter.counted_items).map(estimate_item).sum::<u64>();
-    meter.tokens = meter.tokens.saturating_add(new_items + preamble).saturating_sub(counted);
-    meter.counted_items = conversation.items.len();
-    let hidden = if meter.is_measured { 0 } else { run.shared.hidden_tokens.get() };
-    meter.tokens.saturating_add(hidden).saturating_add(prompt.note.map_or(0, estimate_text))
-}
-
-/// Tokens and money set aside for one request, given back when it is dropped.
-pub struct Reservation<'a> {
-    run: &'a Run,
-    amount: Amount,
-    pub clamp: Option<u64>,
-    /// The stop to report if the clamp cuts the answer.
-    pub cut_by: Option<Stop>,
-}
-
-impl Drop for Reservation<'_> {
-    fn drop(&mut self) {
-        for scope in self.run.scopes() {
-            let Amount { tokens, nano_usd } = scope.brakes.reserved.get();
-            scope
-                .brakes
-                .reserved
-                .set(Amount { tokens: tokens - self.amount.tokens, nano_usd: nano_usd - self.amount.nano_usd });
-        }
-        self.run.shared.released.ring();
-    }
-}
-
-pub async fn reserve<'a>(
-    run: &'a Run,
-    agent: &Agent,
-    prompt: &Prompt<'_>,
-    purpose: Purpose,
-) -> Result<Reservation<'a>, Stop> {
-    let mut reservation = Reservation { run, amount: Amount::default(), clamp: None, cut_by: None };
-    if run.scopes().all(|scope| scope.brakes.limit(Limit::Tokens).or(scope.brakes.limit(Limit::CostUsd)).is_none()) {
-        return Ok(reservation);
-    }
-    let (input, price) = (input_tokens(run, agent, prompt), agent.price.unwrap_or_default());
-    run.brakes
-        .prompt
-        .update(|(last, growth)| (input, if last == 0 { 0 } else { growth.max(input.saturating_sub(last)) }));
-    let wanted = agent.offer.settings.get("maxTokens").as_u64().unwrap_or(LARGEST_OUTPUT);
-    loop {
-        let (mut affordable, mut tightest, mut others_hold_some) = (u64::MAX, None, false);
-        for scope in run.scopes() {
-            let (is_own, (last, growth)) = (scope.index() == run.index(), scope.brakes.prompt.get());
-            let holds_back = holds_back(scope, if is_own { purpose } else { Purpose::Work });
-            let scope_price = scope.agent.borrow().as_ref().and_then(|agent| agent.price).unwrap_or(price);
-            let kept = if holds_back { scope_price.at_most(last + growth, WRAP_UP_TOKENS) } else { Amount::default() };
-            let (held, own) = (scope.brakes.reserved.get(), price.at_most(input, 0));
-            for limit in [Limit::Tokens, Limit::CostUsd] {
-                let Some(max) = scope.brakes.limit(limit) else { continue };
-                let of = |amount: Amount| if limit == Limit::Tokens { amount.tokens } else { amount.nano_usd };
-                let taken = [of(held), of(own), of(kept)].into_iter().fold(used(scope, limit), u64::saturating_add);
-                let output = max
-                    .checked_sub(taken)
-                    .map_or(0, |left| if limit == Limit::Tokens { left } else { price.output_for(left) });
-                // What this call writes, the wrap-up has to read.
-                let output = if holds_back { output / 2 } else { output };
-                if output < affordable {
-                    (affordable, tightest, others_hold_some) =
-                        (output, Some((limit, max, scope.index())), held.tokens > 0);
-                }
-            }
-        }
-        let stop = tightest.map(|(limit, max, scope)| Stop::limit(limit, max, scope));
-        let is_idle = |other: &Rc<Run>| other.children.get() == 0 && other.brakes.reserved.get().tokens == 0;
-        let idle_runs =
-            run.shared.live.borrow().iter().filter_map(std::rc::Weak::upgrade).filter(is_idle).count() as u64;
-        match (grant(affordable, wanted, idle_runs + run.shared.may_start_runs.get(), others_hold_some), stop) {
-            (Grant::Exhausted, Some(stop)) => return Err(stop),
-            (Grant::Output(output), stop) => {
-                reservation.amount = price.at_most(input, output);
-                (reservation.clamp, reservation.cut_by) = ((output < wanted).then_some(output), stop);
-                break;
-            }
-            _ => {
-                let rung = Cell::new(false);
-                run.shared.released.until(&|| rung.replace(true)).await;
-            }
-        }
-    }
-    for scope in run.scopes() {
-        let Amount { tokens, nano_usd } = scope.brakes.reserved.get();
-        let Amount { tokens: more, nano_usd: dearer } = reservation.amount;
-        scope.brakes.reserved.set(Amount { tokens: tokens + more, nano_usd: nano_usd + dearer });
-    }
-    Ok(reservation)
 }

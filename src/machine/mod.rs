@@ -21,6 +21,7 @@ mod progress;
 mod report;
 mod run;
 mod session;
+mod spending;
 mod stop;
 mod tool_call;
 mod turns;

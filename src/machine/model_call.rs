@@ -2,6 +2,7 @@
 
 use super::agent::Agent;
 use super::attempt::{Attempt, Failed};
+use super::spending::Cut;
 use super::*;
 use crate::history::{self, Call, CallKind, Change, Item, ItemKind, ReplyFinish};
 use crate::json::Json;
@@ -23,7 +24,7 @@ pub struct Conversation {
     pub encoder: Option<(Rc<Endpoint>, Encoder)>,
     /// How many of the items a custom model's host already holds.
     pub held_by_host: usize,
-    pub meter: brakes::Meter,
+    pub meter: spending::Meter,
     /// The output limit that the server turned down, and the most that it takes if it said so.
     refused_clamp: Option<(u64, Option<u64>)>,
 }
@@ -64,7 +65,7 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
     let (mut retries, mut redirects, mut url, mut has_begun) = (0, 0, None, false);
     loop {
         brakes::pace(run).await;
-        let reservation = brakes::reserve(run, agent, &prompt, purpose).await?;
+        let reservation = spending::reserve(run, agent, &prompt, purpose).await?;
         prompt.output_clamp = run.conversation.borrow().clamp(reservation.clamp);
         let mut attempt = Attempt::new(run, agent, &prompt)?;
         if !has_begun {
@@ -77,8 +78,21 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
         }
         let failure = match attempt.send(url.clone()).await {
             Ok(reply) => {
-                let cut_by = reservation.cut_by.clone().filter(|_| attempt.was_clamped());
-                return accept(run, agent, purpose, &attempt, reply, cut_by);
+                // A clamp that was lowered to the model's own maximum is not the budget's doing.
+                let hit_clamp = reply.finish == Finish::Truncated
+                    && attempt.was_clamped()
+                    && prompt.output_clamp == reservation.clamp;
+                let cut = if hit_clamp { reservation.cut() } else { None };
+                let stop = accept(run, agent, purpose, &attempt, reply)?;
+                return Ok(match (cut, stop) {
+                    (Some(Cut::Exhausted(limit)), Some(stop)) if stop.kind == StopKind::OutputTruncated => Some(limit),
+                    (Some(Cut::OutgrewShare), Some(stop))
+                        if stop.kind == StopKind::OutputTruncated && purpose == Purpose::Work =>
+                    {
+                        None
+                    }
+                    (_, stop) => stop,
+                });
             }
             Err(Failed::Stop(stop)) => return Err(stop),
             Err(Failed::Request(failure, stop)) => (failure, stop),
@@ -165,7 +179,6 @@ fn accept(
     purpose: Purpose,
     attempt: &Attempt,
     mut reply: Reply,
-    cut_by: Option<Stop>,
 ) -> Result<Option<Stop>, Stop> {
     let charge = attempt.charge(&reply, true);
     let is_call = |item: &Item| item.kind() == ItemKind::Call;
@@ -192,7 +205,7 @@ fn accept(
                 "The model's answer was cut off by its output limit. Raise modelSettings.maxTokens, or ask for less.";
             let stop = Stop::new(StopKind::OutputTruncated, message.into())
                 .with(object! { "partialText": turns::answer_in(&reply.items) });
-            (ReplyFinish::Truncated, Some(cut_by.unwrap_or(stop)))
+            (ReplyFinish::Truncated, Some(stop))
         }
         _ if purpose == Purpose::WrapUp => (ReplyFinish::WrapUp, None),
         (Finish::Truncated, _) => (ReplyFinish::Truncated, None),

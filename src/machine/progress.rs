@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::budget::{Diagnosis, Move, Outcome, Repeats, Verdict};
-use crate::history::{CallKind, CallStatus, Tree};
+use crate::history::{Call, CallKind, CallStatus, ReplyFinish, Tree};
 use crate::json::{self, Json};
 use std::cell::{Cell, RefCell};
 
@@ -83,6 +83,28 @@ pub fn check_for_loop(run: &Run) -> Result<(), Stop> {
         Verdict::Stop(message) => return Err(Stop::new(StopKind::Loop, message).within(scope.index())),
     }
     Ok(())
+}
+
+/// A note is not saved, so a resumed run that was repeating itself is told again. It gets a turn to change.
+pub fn remind(run: &Run) {
+    if let Err(stop) = check_for_loop(run) {
+        run.brakes.add_note(&stop.message);
+    }
+}
+
+/// What a run, or the deepest one under it, was waiting for when it was cut.
+pub fn waiting_for(tree: &Tree, run: usize) -> Option<String> {
+    let log = &tree.runs[run];
+    let was_cut = |child: &&usize| tree.runs[**child].halt.as_ref().is_none_or(|halt| halt.reason == "aborted");
+    if let Some(below) = log.children.iter().rev().filter(was_cut).find_map(|child| waiting_for(tree, *child)) {
+        return Some(below);
+    }
+    let is_running = |call: &&Call| call.status == CallStatus::Unknown && call.result.is_none();
+    if let Some(call) = tree.calls[log.batch.clone()].iter().find(is_running) {
+        return Some(["Tool \"", call.name(), "\" was still running."].concat());
+    }
+    let open = log.responses.last().filter(|last| last.finish.is_none_or(|finish| finish == ReplyFinish::Broken))?;
+    Some(["The model of agent \"", view::agent_name(&open.agent), "\" had not finished its reply."].concat())
 }
 
 /// The run's own diagnosis, unless that finds nothing wrong and one of the runs under it does.

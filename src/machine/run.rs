@@ -121,7 +121,7 @@ pub struct Link {
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
     pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
-        run.shared.may_start_runs.update(|count| count + u64::from(surfaces));
+        run.shared.may_start_runs.update(|count| count + 1);
         let (question, children, opened, last_stop) = Default::default();
         Rc::new(Self { run: run.clone(), call, key, surfaces, question, children, opened, last_stop })
     }
@@ -133,7 +133,7 @@ impl Link {
     }
 
     fn stop_contending(&self) {
-        let counted = self.surfaces && self.children.borrow().is_empty();
+        let counted = self.children.borrow().is_empty();
         self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
     }
 

@@ -112,10 +112,8 @@ impl Job<'_> {
             if let Some(rejection) = self.guard(None).await? {
                 return self.end(NotRun, rejection, None);
             }
-            brakes::check_tool_call(run, self.call)?;
+            let _slot = brakes::claim_tool_call(run, self.call)?;
             run.hook(self.agent, "agent_tool_start", self.call.into()).await?;
-            // Siblings may have begun while the listeners ran.
-            brakes::check_tool_call(run, self.call)?;
         }
         begin(run, Begin { call: self.call, key }).await?;
         brakes::warn(run);
@@ -298,7 +296,7 @@ impl Job<'_> {
             }
             Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
             Answer::Json(json) if json.starts_with('{') => self.take_failure(&json).await,
-            result => self.deliver(Succeeded, result).await,
+            result => self.deliver(Succeeded, wrap_up::mark_if_partial(&link, result)).await,
         }
     }
 

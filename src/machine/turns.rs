@@ -16,6 +16,9 @@ pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> 
             let agent = agent::current(run).await?;
             parse_output(run, &agent, &output).await?;
         }
+        if run.log().phase == Phase::Ready {
+            progress::remind(run);
+        }
         loop {
             let phase = run.log().phase.clone();
             match phase {

@@ -69,7 +69,10 @@ test('parallel nodes run at once, merge in the order listed, and join once', asy
 
 test('parallel writes that clash are refused, and go through once a reducer is added', async () => {
   let visits = 0;
-  const write = (x) => () => ({ x, same: 1 + 0 * visits++ });
+  const write = (x) => () => {
+    visits++;
+    return { x, same: 1 };
+  };
   const definition = { start: ['a', 'b'], nodes: { a: write(1), b: write(2) } };
   const error = await failureOf(graph(definition).run({ x: 0 }));
   assert.ok(error instanceof UserError);
@@ -154,7 +157,10 @@ test("maxTurns bounds each agent, and an agent's stop is the graph's", async () 
 
 test('a deadline cuts a hung node and an endless graph', async () => {
   let signal;
-  const hung = only((_, step) => (signal = step.signal) && never());
+  const hung = only((_, step) => {
+    signal = step.signal;
+    return never();
+  });
   for (const flow of [hung, countTo(Infinity)]) {
     const error = await failureOf(flow.run({ n: 0 }, { recursionLimit: null, limits: { durationMs: 100 } }));
     assert.equal(error.limit, 'durationMs');

@@ -95,6 +95,7 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
     hasDynamicInstructions: typeof instructions === 'function',
     endpoint,
     price: model.price,
+    unpriced: run.settings.limits?.costUsd ? findUnpriced(agent)?.name : undefined,
     retry: retry && { ...retry, policy: undefined },
     hasRetryPolicy: Boolean(retry?.policy),
     timeoutMs: timeoutMs && Math.ceil(timeoutMs),
@@ -124,6 +125,16 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
     outputGuardrails: offer.outputGuardrails.length,
     hooks,
   };
+}
+
+/** A missing price is better found now than after money has been spent. A model given by name is checked on use. */
+function findUnpriced(start: AnyAgent): AnyAgent | undefined {
+  const reached = new Set([start]);
+  for (const agent of reached) {
+    if (typeof agent.model === 'object' && !agent.model.price) return agent;
+    for (const handoff of agent.handoffs) reached.add(getHandoff(handoff).agent);
+    for (const tool of agent.tools) if (tool.type === 'function') reached.add(partsOf(tool).agent ?? agent);
+  }
 }
 
 function declare(name: string, description: string, parameters: object, strict: boolean): object {
