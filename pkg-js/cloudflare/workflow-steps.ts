@@ -43,6 +43,9 @@ export class WorkflowSteps implements RunObserver {
 
   onStep(step: RunStep): void {
     if (step.endMs !== null) this.close(step.id);
+    // Steps must not nest: a pausing engine waits for the outer one and starts no inner one. So a tool's step ends
+    // where a run under it begins.
+    else if (step.kind === 'run' && step.parentId) this.close(step.parentId);
   }
 
   /**
