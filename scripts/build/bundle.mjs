@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 import { filesIn, root, writeFile } from './workspace.mjs';
 
 const SUBPATHS = ['testing', 'flows', 'stores', 'cloudflare', 'mcp', 'ai-sdk', 'otel', 'proxy'];
-const HOSTS = ['default', 'browser', 'workerd', 'edge-light'];
+const HOSTS = ['default', 'node', 'browser', 'workerd', 'edge-light'];
 // A page with no bundler cannot share code between files that it loads by URL, so these go in one.
 const SINGLE_FILE = ['index', 'testing', 'flows', 'stores'];
 const LOADER = 'pkg-js/wasm/index.ts';

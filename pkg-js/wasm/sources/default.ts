@@ -1,4 +1,4 @@
-// Servers: not deflated, since starting a DecompressionStream costs more than reading the longer text.
+// Any other host, and CommonJS: needs nothing but `atob`.
 import { base64 } from '../generated/plain.js';
 import { decodeBase64 } from './base64.ts';
 
