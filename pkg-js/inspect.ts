@@ -1,10 +1,11 @@
 import { RunContext } from './context.js';
 import { AgentDirectory } from './driver/directory.js';
-import { loadEngine, useEngine } from './driver/engine.js';
+import { useEngine } from './driver/engine.js';
 import { accepted, Records } from './driver/records.js';
 import type { RunReport, RunStep } from './report.js';
 import { RunState, readState } from './state.js';
 import type { AgentInputItem, AnyAgent } from './types/index.js';
+import { loadModules } from './wasm/index.js';
 
 /** A saved run, read without its agents. */
 export type RunInspection = {
@@ -34,7 +35,7 @@ export async function inspectState(text: string): Promise<RunInspection> {
 
 /** Reads the entries that a store holds for one run. */
 export async function inspectJournal(entries: string[]): Promise<RunInspection> {
-  await loadEngine();
+  await loadModules();
   const records = useEngine((wasm) => new Records(wasm.format_version(), [wasm.journal_records(entries.join('\n'))]));
   if (records.text().startsWith('{')) accepted(records.text());
   return inspect(new RunState(records, new AgentDirectory(), new RunContext()));

@@ -1,7 +1,6 @@
 import { isInstance } from './brand.js';
 import { RunContext } from './context.js';
 import { AgentDirectory } from './driver/directory.js';
-import { loadEngine } from './driver/engine.js';
 import { toApprovalItem, toModelResponse, toRunItem, toUsage } from './driver/items.js';
 import { type ItemsView, Part, type ResponseView, type Summary } from './driver/protocol.js';
 import { Records } from './driver/records.js';
@@ -14,6 +13,7 @@ import type { Store } from './stores/store.js';
 import type { ToolInputGuardrailResult, ToolOutputGuardrailResult } from './tool-guardrail.js';
 import type { AgentInputItem, AgentOutputItem, AnyAgent, Loose, ModelResponse } from './types/index.js';
 import type { Usage } from './usage.js';
+import { loadModules } from './wasm/index.js';
 
 const FORMAT = 'flyball.state';
 
@@ -207,7 +207,7 @@ export async function readState(text: string, agents: AgentDirectory): Promise<R
   if (saved?.format !== FORMAT) {
     throw refuse(saved?.$schemaVersion ? 'it was saved by @openai/agents' : `it has no "format": "${FORMAT}"`);
   }
-  await loadEngine();
+  await loadModules();
   const state = new RunState(new Records(saved.version, [recordText]), agents, new RunContext(saved.context));
   state.index = Number.isSafeInteger(saved.run) ? saved.run : -1;
   for (const request of state.summary.requests) state.usage.add(toUsage(request));

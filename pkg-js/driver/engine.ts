@@ -1,25 +1,22 @@
 // The wasm instance that new runs go to. Neither a trap nor a swollen heap outlives the runs that are on it.
-import { type Bindings, instantiate, loadModule } from '../wasm/index.js';
+import { type Bindings, instantiate, modules } from '../wasm/index.js';
 
 /** wasm memory never shrinks, so an instance past this size takes no more runs and is collected after its last. */
 const SWOLLEN_BYTES = 32 << 20;
 
-export type Engine = { wasm: Bindings; users: Set<{ crash(cause: unknown): void }> };
+export type Engine = { wasm: Bindings; linked: number; users: Set<{ crash(cause: unknown): void }> };
 
-let compiled: WebAssembly.Module | undefined;
 let current: Engine | undefined;
 
-/** Nothing to wait for once the module is compiled. */
-export function loadEngine(): Promise<void> | undefined {
-  if (compiled) return;
-  return loadModule().then((module) => {
-    compiled = module;
-  });
+export function currentEngine(): Engine {
+  current ??= { wasm: instantiate(modules[0]), linked: 1, users: new Set() };
+  linkParts(current);
+  return current;
 }
 
-export function currentEngine(): Engine {
-  current ??= { wasm: instantiate(compiled as WebAssembly.Module), users: new Set() };
-  return current;
+/** Adds the parts that have been loaded since the instance was made. */
+export function linkParts(engine: Engine): void {
+  while (engine.linked < modules.length) new WebAssembly.Instance(modules[engine.linked++], { core: engine.wasm.core });
 }
 
 export function retireIfSwollen(engine: Engine): void {

@@ -6,9 +6,9 @@ import type { Runner } from '../run.js';
 import { checkRunOptions, type Settings } from '../run-options.js';
 import { RunState } from '../state.js';
 import type { AnyAgent, Loose } from '../types/index.js';
+import { loadModules } from '../wasm/index.js';
 import { ANSWERERS } from './answers/index.js';
 import { AgentDirectory } from './directory.js';
-import { loadEngine } from './engine.js';
 import { LINK } from './link.js';
 import { LiveRun } from './live-run.js';
 import { Send } from './protocol.js';
@@ -28,7 +28,7 @@ export type Launch = {
 export async function launch({ runner, agent, input, options = {}, flow }: Launch): Promise<LiveRun> {
   if (!flow) checkValue('run', 'agent', agent, [(it) => (it as Loose)?.asTool, 'an Agent']);
   checkValue('run', 'options', options, [isRecord, 'an object']);
-  const loading = loadEngine();
+  const loading = loadModules();
   if (loading) await loading;
 
   const { given, link } = splitLink(options);

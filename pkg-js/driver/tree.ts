@@ -2,7 +2,7 @@
 import type { RunObserver, RunStep } from '../report.js';
 import type { Loose } from '../types/index.js';
 import type { Bindings } from '../wasm/index.js';
-import { abandon, currentEngine, retireIfSwollen } from './engine.js';
+import { abandon, currentEngine, linkParts, retireIfSwollen } from './engine.js';
 import type { LiveRun } from './live-run.js';
 import { type Cancelled, Send } from './protocol.js';
 import { Question } from './question.js';
@@ -78,6 +78,7 @@ export class Tree {
 
   private feed(call: (driver: Driver, now: number) => string): void {
     this.guarded((driver) => {
+      linkParts(this.engine);
       const lines = call(driver, performance.now() + this.clockOffset);
       for (let start = 0, end = 0; start < lines.length; start = end + 1) {
         end = lines.indexOf('\n', start);

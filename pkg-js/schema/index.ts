@@ -1,4 +1,5 @@
 import { Validator } from '@cfworker/json-schema';
+import { copy } from '../copy.js';
 import { UserError } from '../errors.js';
 import { isRecord } from '../options.js';
 import type {
@@ -93,7 +94,8 @@ export function parseText(text: string, parse: CompiledSchema['parse']): Awaitab
 function validatorFor(schema: JsonSchema): Validate {
   let validator: Validator | undefined;
   return (value) => {
-    validator ??= new Validator(schema, '2020-12');
+    // The validator writes to its schema, which the caller can see and may have frozen.
+    validator ??= new Validator(copy(schema), '2020-12');
     const { valid, errors } = validator.validate(value);
     if (valid) return { value };
     // A failure is listed once for each schema that encloses it; the innermost says what is wrong.

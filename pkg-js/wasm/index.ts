@@ -3,7 +3,7 @@ import type * as Exports from './generated/exports.js';
 import { link } from './generated/glue.js';
 
 /** One instance of the wasm: its exports as wasm-bindgen wraps them, and its memory. */
-export type Bindings = typeof Exports & { memory: WebAssembly.Memory };
+export type Bindings = typeof Exports & { memory: WebAssembly.Memory; core: WebAssembly.Exports };
 
 type Wasm = WebAssembly.Module | BufferSource;
 
@@ -11,7 +11,8 @@ type Wasm = WebAssembly.Module | BufferSource;
 export type WasmSource = Wasm | (() => Wasm | Promise<Wasm>);
 
 let source: WasmSource | undefined;
-let loading: Promise<WebAssembly.Module> | undefined;
+const parts: WasmSource[] = [];
+let loading: Promise<void> | undefined;
 
 /**
  * Gives `flyball/slim` its WebAssembly. Call it once, before the first run.
@@ -20,7 +21,8 @@ let loading: Promise<WebAssembly.Module> | undefined;
  * setWasmModule(() => WebAssembly.compileStreaming(fetch('/flyball.wasm')));
  */
 export function setWasmModule(wasm: WasmSource): void {
-  if (loading) throw new UserError('The wasm is already loaded. Call setWasmModule before the first run.');
+  if (loading || modules.length)
+    throw new UserError('The wasm is already loaded. Call setWasmModule before the first run.');
   source = wasm;
 }
 
@@ -33,16 +35,28 @@ export function withWasm<T>(hostSource: WasmSource, exported: T): T {
   return exported;
 }
 
-/** The compiled module. Compiles on first use, and tries again after a failure. */
-export function loadModule(): Promise<WebAssembly.Module> {
-  loading ??= compile().catch((error: unknown) => {
-    loading = undefined;
-    throw error;
-  });
-  return loading;
+/** As `withWasm`, for an export whose Rust code is a part of its own in the browser's wasm. */
+export function withPart<T>(part: WasmSource, exported: T): T {
+  if (!parts.includes(part)) parts.push(part);
+  return exported;
 }
 
-async function compile(): Promise<WebAssembly.Module> {
+/** The compiled core, then the parts in the order that they were imported. */
+export const modules: WebAssembly.Module[] = [];
+
+/** Compiles what is not in `modules` yet, and tries again after a failure. Nothing to wait for if all is there. */
+export function loadModules(): Promise<void> | undefined {
+  if (modules.length > parts.length) return;
+  loading ??= Promise.all([source, ...parts].slice(modules.length).map(compile))
+    .then((compiled) => void modules.push(...compiled))
+    .finally(() => {
+      loading = undefined;
+    });
+  // A part may be imported meanwhile.
+  return loading.then(loadModules);
+}
+
+async function compile(source: WasmSource | undefined): Promise<WebAssembly.Module> {
   if (!source) {
     throw new UserError("flyball/slim has no wasm. Call setWasmModule first, or import from 'flyball' instead.");
   }

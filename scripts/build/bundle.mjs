@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { PARTS } from './parts.mjs';
 import { filesIn, root, writeFile } from './workspace.mjs';
 
 const SUBPATHS = ['testing', 'flows', 'stores', 'cloudflare', 'mcp', 'ai-sdk', 'otel', 'proxy'];
@@ -25,7 +26,8 @@ export async function bundle() {
   for (const name of hosted) {
     const { exports } = outputs[`dist/core/${name}.js`];
     const needWasm = await exportsNeedingWasm(entries()[name], exports);
-    for (const host of HOSTS) writeFile(join(root, 'dist', host, `${name}.js`), hostEntry(host, name, needWasm));
+    for (const host of HOSTS)
+      writeFile(join(root, 'dist', host, `${name}.js`), hostEntry(host, name, needWasm, exports));
   }
   await Promise.all([convertToCommonJs(), bundleSingleFile(hosted)]);
 }
@@ -81,15 +83,22 @@ async function exportsNeedingWasm(file, names) {
   return names.filter((_, index) => metafile.outputs[`probe/${index}.js`].inputs[LOADER]?.bytesInOutput > 0);
 }
 
-function hostEntry(host, name, needWasm) {
-  const core = `'../core/${name}.js'`;
-  if (needWasm.length === 0) return `export * from ${core};\n`;
+function hostEntry(host, entry, needWasm, exports) {
+  const core = `'../core/${entry}.js'`;
+  const partOf = (name) => host === 'browser' && Object.keys(PARTS).find((part) => PARTS[part](entry, name));
+  const wrapped = exports.filter((name) => needWasm.includes(name) || partOf(name));
+  if (wrapped.length === 0) return `export * from ${core};\n`;
+  const wrap = (name) => {
+    const value = needWasm.includes(name) ? `/* @__PURE__ */ withWasm(source, $${name})` : `$${name}`;
+    return partOf(name) ? `/* @__PURE__ */ withPart(${partOf(name)}Part, ${value})` : value;
+  };
+  const sources = ['source', ...new Set(wrapped.filter(partOf).map((name) => `${partOf(name)}Part`))];
   return [
-    `import { ${needWasm.map((name) => `${name} as $${name}`).join(', ')} } from ${core};`,
-    `import { source } from '../core/wasm/${host}.js';`,
-    "import { withWasm } from '../core/wasm/loader.js';",
+    `import { ${wrapped.map((name) => `${name} as $${name}`).join(', ')} } from ${core};`,
+    `import { ${sources.join(', ')} } from '../core/wasm/${host}.js';`,
+    `import { withWasm${sources.length > 1 ? ', withPart' : ''} } from '../core/wasm/loader.js';`,
     `export * from ${core};`,
-    ...needWasm.map((name) => `export const ${name} = /* @__PURE__ */ withWasm(source, $${name});`),
+    ...wrapped.map((name) => `export const ${name} = ${wrap(name)};`),
     '',
   ].join('\n');
 }

@@ -23,11 +23,11 @@ const FinalizationRegistry = undefined;
 ${body}
 wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
 ${read('flyball.js').includes('__wbindgen_start') ? 'wasm.__wbindgen_start();' : ''}
-return { ${[...exports, 'memory: wasm.memory'].join(', ')} };
+return { ${[...exports, 'memory: wasm.memory', 'core: wasm'].join(', ')} };
 }
 `,
     'glue.d.ts': `import type * as Exports from './exports.js';
-export function link(module: WebAssembly.Module): typeof Exports & { memory: WebAssembly.Memory };
+export function link(module: WebAssembly.Module): typeof Exports & { memory: WebAssembly.Memory; core: WebAssembly.Exports };
 `,
     // Symbol.dispose would make users add a `lib` to their tsconfig.
     'exports.d.ts': `${read('flyball.d.ts').replace(/^.*\[Symbol\.dispose\].*\n/gm, '')}\nexport {};\n`,

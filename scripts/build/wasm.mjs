@@ -1,9 +1,12 @@
 // Rust to wasm and glue. Results are kept in the cache under a hash of their inputs, so checkouts share the work.
+import { execFile } from 'node:child_process';
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { deflateSync } from 'node:zlib';
 import { glueFactory } from './glue.mjs';
+import { PARTS } from './parts.mjs';
 import { WASM_TARGET, wasmRust } from './toolchain.mjs';
 import {
   cache,
@@ -89,21 +92,30 @@ function cargoRustc(args, env) {
   run('cargo', ['rustc', '--quiet', '--target-dir', targetDir, ...args, '--', checkout], { env, stdio: toStderr });
 }
 
-async function finish(bound, folder) {
-  const [input, output] = [join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm')];
+async function optimize(input, output) {
   if (quick) copyFileSync(input, output);
   else {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
-    const flags = ['-Oz', '--strip-debug', '--strip-target-features', ...FEATURES.map((name) => `--enable-${name}`)];
-    run(process.execPath, [wasmOpt, input, ...flags, '-o', output], { stdio: toStderr });
+    const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
+    const flags = ['-Oz', ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
+    await promisify(execFile)(process.execPath, [wasmOpt, input, ...flags, '-o', output]);
   }
-  const wasm = readFileSync(output);
-  const deflated = quick ? deflateSync(wasm) : await (await import('@gfx/zopfli')).default.zlibAsync(wasm, {});
+  return readFileSync(output);
+}
+
+async function finish(bound, folder) {
+  const deflate = quick ? deflateSync : async (wasm) => (await import('@gfx/zopfli')).default.zlibAsync(wasm, {});
+  const deflated = async (name) => deflate(await optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`)));
   const files = glueFactory(bound);
-  for (const [name, bytes] of Object.entries({ plain: wasm, deflated })) {
-    files[`${name}.js`] = `export const base64 = '${Buffer.from(bytes).toString('base64')}';\n`;
+  const embed = async (name, bytes) => {
+    files[`${name}.js`] = `export const base64 = '${Buffer.from(await bytes).toString('base64')}';\n`;
     files[`${name}.d.ts`] = 'export const base64: string;\n';
-  }
+  };
+  await Promise.all([
+    embed('plain', optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm'))),
+    embed('deflated', deflated('core')),
+    ...Object.keys(PARTS).map((name) => embed(name, deflated(name))),
+  ]);
   for (const [name, text] of Object.entries(files)) writeFile(join(folder, 'generated', name), text);
 }
 

@@ -15,8 +15,10 @@ const MAX_WRAPPED_DEPTH: u8 = 120;
 pub enum JsonError {
     #[error("JSON is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
-    #[error("{0}")]
-    Syntax(String),
+    #[error("the JSON is cut short")]
+    CutShort,
+    #[error("the JSON has a syntax error at line {line}, column {column}")]
+    Syntax { line: usize, column: usize },
 }
 
 impl<'a> Json<'a> {
@@ -39,7 +41,8 @@ fn parse_within(text: &str, depth: u8) -> Result<Json<'_>, JsonError> {
     // The tree takes any shape, so the one error that it raises itself is for depth.
     parsed.map_err(|error| match error.is_data() {
         true => JsonError::TooDeep,
-        false => JsonError::Syntax(error.to_string()),
+        false if error.is_eof() => JsonError::CutShort,
+        false => JsonError::Syntax { line: error.line(), column: error.column() },
     })
 }
 

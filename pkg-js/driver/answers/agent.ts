@@ -10,6 +10,7 @@ import { endpointOf } from '../../models/wire-model.js';
 import { checkValue, STRING } from '../../options.js';
 import { partsOf, rawPredicate, type ToolParts } from '../../tool.js';
 import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../../types/index.js';
+import { loadModules } from '../../wasm/index.js';
 import type { LiveRun } from '../live-run.js';
 
 /** The agent as the loop knows it. Its questions name tools and guardrails by their place in these lists. */
@@ -57,6 +58,9 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
   else if (!model || typeof model === 'string') {
     model = await (settings.modelProvider ?? defaultModelProvider()).getModel(model || undefined);
   }
+  // The model's protocol may have been imported since the run began.
+  const loading = loadModules();
+  if (loading) await loading;
   run.offer = {
     agent,
     model,

@@ -1,8 +1,16 @@
-// Browsers: deflated first, since gzip does badly on the base64 of plain wasm.
-import { base64 } from '../generated/deflated.js';
+// Browsers: deflated first, since gzip does badly on the base64 of plain wasm, and in parts that a bundler can drop.
+import { base64 as anthropic } from '../generated/anthropic.js';
+import { base64 as core } from '../generated/deflated.js';
+import { base64 as flows } from '../generated/flows.js';
+import { base64 as gemini } from '../generated/gemini.js';
 import { decodeBase64 } from './base64.ts';
 
-export function source(): Promise<BufferSource> {
+function inflate(base64: string): Promise<BufferSource> {
   const deflated = new Blob([decodeBase64(base64)]).stream();
   return new Response(deflated.pipeThrough(new DecompressionStream('deflate'))).arrayBuffer();
 }
+
+export const source = (): Promise<BufferSource> => inflate(core);
+export const anthropicPart = (): Promise<BufferSource> => inflate(anthropic);
+export const geminiPart = (): Promise<BufferSource> => inflate(gemini);
+export const flowsPart = (): Promise<BufferSource> => inflate(flows);
