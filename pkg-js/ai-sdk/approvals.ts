@@ -6,7 +6,7 @@ import { RunState } from '../state.js';
 import type { Store } from '../stores/store.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import type { UIMessage } from './ui-messages.js';
-import type { Approvals } from './ui-stream.js';
+import type { OpenCall } from './ui-stream.js';
 
 type State = RunState<Loose, AnyAgent>;
 
@@ -36,7 +36,7 @@ export class PausedRuns {
     return `chat-approval/${ticket}/${this.owner}`;
   }
 
-  async save(state: State): Promise<string[]> {
+  async save(state: State, unfinished: OpenCall[]): Promise<string[]> {
     const ticket = `${Date.now()}-${crypto.randomUUID()}`;
     // Each request brings its own context, which may hold secrets or connections.
     const { runContext } = state;
@@ -48,32 +48,33 @@ export class PausedRuns {
     } finally {
       runContext.context = context;
     }
-    await this.store.append(this.logOf(ticket), 0, text);
+    await this.store.append(this.logOf(ticket), 0, `${JSON.stringify(unfinished)}\n${text}`);
     return state.getInterruptions().map((_, index) => `${ticket}.${index}`);
   }
 
   /** Of any number of requests with one ticket, one gets the state. */
-  async take(
-    agent: AnyAgent,
-    answers: Answer[],
-    context: unknown,
-  ): Promise<{ state: State } & Pick<Approvals, 'answered'>> {
+  async take(agent: AnyAgent, answers: Answer[], context: unknown): Promise<{ state: State; unfinished: OpenCall[] }> {
     const { ticket } = answers.at(-1) as Answer;
     const log = this.logOf(ticket);
     const [text] = await this.store.read(log);
     if (!text) throw gone();
+    const lineEnd = text.indexOf('\n');
+    const unfinished: OpenCall[] = JSON.parse(text.slice(0, lineEnd));
     const runContext = context instanceof RunContext ? context : new RunContext(context);
-    const state: State = await RunState.fromStringWithContext(agent, text, runContext);
+    const state: State = await RunState.fromStringWithContext(agent, text.slice(lineEnd + 1), runContext);
     const waiting = state.getInterruptions();
     const current = new Map(answers.filter((it) => it.ticket === ticket).map((it) => [waiting[it.index], it]));
     if (current.has(undefined as Loose) || !(await this.store.append(log, 1, 'taken'))) throw gone();
     // An append at index 1 fails on an empty log too, so nothing need be left behind.
     await this.store.delete(log);
-    const answered = Array.from(current, ([item, { approved, reason }]) => {
+    for (const [item, { approved, reason }] of current) {
       if (approved) state.approve(item);
       else state.reject(item, { message: reason && `Tool execution was not approved. The user's reason: ${reason}` });
-      return { item, approved };
-    });
-    return { state, answered };
+      const shown = unfinished.find(
+        ({ run, callId }) => run === item.runIndex && callId === (item.rawItem as Loose).callId,
+      );
+      if (shown) shown.denied = !approved;
+    }
+    return { state, unfinished };
   }
 }

@@ -8,7 +8,7 @@ import type { Store } from '../stores/store.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import { answersIn, PausedRuns } from './approvals.js';
 import { readMessages, toItems, type UIMessage } from './ui-messages.js';
-import { type Approvals, respond, type UIMessageResponseOptions } from './ui-stream.js';
+import { type OpenCall, respond, type UIMessageResponseOptions } from './ui-stream.js';
 
 export type ChatOptions<TContext = undefined> = Omit<
   StreamRunOptions<TContext>,
@@ -49,7 +49,7 @@ export async function chatResponse<TContext = undefined>(
   const signal = rest.signal ? AbortSignal.any([rest.signal, request.signal]) : request.signal;
 
   let input: Loose;
-  let answered: Approvals['answered'] = [];
+  let unfinished: OpenCall[] = [];
   try {
     const body = await readJsonBody(request, maxBodyBytes);
     const messages = readMessages(body);
@@ -58,7 +58,7 @@ export async function chatResponse<TContext = undefined>(
     const continued = messages.find(({ id, role }) => role === 'assistant' && id && id === body.messageId) ?? last;
     const answers = continued.role === 'assistant' ? answersIn(continued) : [];
     if (paused && answers.length) {
-      ({ state: input, answered } = await paused.take(agent, answers, rest.context));
+      ({ state: input, unfinished } = await paused.take(agent, answers, rest.context));
       rest.context = undefined;
     } else {
       // A session holds the history itself, so the client's copy of it is not used.
@@ -72,5 +72,5 @@ export async function chatResponse<TContext = undefined>(
     throw error;
   }
   const result = await run(agent, input, { ...rest, signal, stream: true } as StreamRunOptions<Loose>);
-  return respond(result, { onError }, paused && { answered, save: ({ state }) => paused.save(state) });
+  return respond(result, { onError }, paused && { unfinished, save: ({ state }, open) => paused.save(state, open) });
 }

@@ -20,16 +20,21 @@ export type UIMessageResponseOptions = {
 
 type Result = StreamedRunResult<Loose, Loose>;
 
+/** A call that the client shows, as `id`, without a result. The run at index `run` of the tree knows it as `callId`. */
+export type OpenCall = { id: string; run: number; callId: string; denied?: boolean };
+
 /** The approvals on either side of one response. */
 export type Approvals = {
   /** Keeps a paused run, and gives an id for each of its interruptions. */
-  save(result: Result): Promise<string[]>;
-  /** What the client has just decided. */
-  answered: { item: RunToolApprovalItem; approved: boolean }[];
+  save(result: Result, unfinished: OpenCall[]): Promise<string[]>;
+  /** The calls that the previous response left without a result. */
+  unfinished: OpenCall[];
 };
 
 /** The message of such a stop names only the limit, so the client may read it. */
 const LIMITS = ['max_turns', 'limit', 'loop', 'recursion_limit'];
+/** Cloudflare's runtime notices that a client has gone only when it writes, and gateways close a silent response. */
+const HEARTBEAT_MS = 2000;
 const HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-cache, no-transform',
@@ -73,6 +78,14 @@ export function respond(result: Result, options: UIMessageResponseOptions, appro
     }
   };
   const body = new ReadableStream({
+    start(controller) {
+      const beat = (): void => {
+        if (!isGone && controller.desiredSize) controller.enqueue(encoder.encode(':\n\n'));
+      };
+      const timer = setInterval(beat, HEARTBEAT_MS);
+      const stop = (): void => clearInterval(timer);
+      result.completed.then(stop, stop);
+    },
     async pull(controller) {
       const goesOn = await advance();
       if (isGone) return;
@@ -95,16 +108,14 @@ class ChunkWriter {
   private isInStep = false;
   /** The text of the latest step. */
   private said = '';
-  /** The calls that the client shows without a result, by its id for them, with the run's own ids. */
-  private readonly open = new Map<string, { callId: string; run: number; denied?: boolean }>();
+  private readonly open = new Map<string, OpenCall>();
+  private readonly handoffInputs = new Map<string, string>();
 
   constructor(
     private readonly result: Result,
     private readonly approvals?: Approvals,
   ) {
-    for (const { item, approved } of approvals?.answered ?? []) {
-      this.open.set(this.idOf(item), { callId: callOf(item).callId, run: item.runIndex as number, denied: !approved });
-    }
+    for (const call of approvals?.unfinished ?? []) this.open.set(call.id, call);
   }
 
   send(chunk: object): void {
@@ -123,13 +134,18 @@ class ChunkWriter {
   private hearItem(item: RunItem): void {
     if (item.type === 'message_output_item') {
       if (!this.said) this.write('text', item.content);
-    } else if (item.type === 'tool_call_item' || item.type === 'handoff_call_item') {
+    } else if (item.type === 'tool_call_item') {
       const call = item.rawItem;
       if (call.type === 'function_call') this.showCall(call.callId, call, this.result.state.index);
     } else if (item.type === 'tool_call_output_item') {
       this.showResult(item.rawItem.callId, item.status, item.output);
+    } else if (item.type === 'handoff_call_item') {
+      this.handoffInputs.set(item.rawItem.callId, item.rawItem.arguments);
     } else if (item.type === 'handoff_output_item') {
-      this.showResult(item.rawItem.callId, 'ok', { agent: item.targetAgent.name });
+      // Shown only once it has happened: a part that is pending keeps the client from sending an approval.
+      const { callId, name } = item.rawItem;
+      this.showCall(callId, { callId, name, arguments: this.handoffInputs.get(callId) ?? '' }, this.result.state.index);
+      this.showResult(callId, 'ok', { agent: item.targetAgent.name });
     }
   }
 
@@ -167,9 +183,13 @@ class ChunkWriter {
     return item.runIndex === this.result.state.index ? callOf(item).callId : `${item.runIndex}_${callOf(item).callId}`;
   }
 
-  private showCall(toolCallId: string, { callId, name, arguments: text }: FunctionCallItem, run: number): void {
+  private showCall(
+    toolCallId: string,
+    { callId, name, arguments: text }: Omit<FunctionCallItem, 'type'>,
+    run: number,
+  ): void {
     this.endBlock();
-    this.open.set(toolCallId, { callId, run });
+    this.open.set(toolCallId, { id: toolCallId, callId, run });
     // `providerExecuted` keeps the client from running the tool too, and from sending the result back unasked.
     this.send({
       type: 'tool-input-available',
@@ -183,24 +203,25 @@ class ChunkWriter {
   private showResult(toolCallId: string, status: string, output: unknown): void {
     const denied = this.open.get(toolCallId)?.denied;
     // The client fails on a result whose call it does not have, as in a run that was resumed for a new message.
-    if (!this.open.delete(toolCallId) && !this.approvals?.answered.length) return;
+    if (!this.open.delete(toolCallId)) return;
     if (denied) this.send({ type: 'tool-output-denied', toolCallId });
     else if (status === 'ok') this.send({ type: 'tool-output-available', toolCallId, output: toJson(output) });
     else this.send({ type: 'tool-output-error', toolCallId, errorText: toText(output) });
   }
 
-  /** The results that no event brings: those of nested runs, and of calls that a stop cut short. */
+  /** The results that no event brings: those of nested runs, and of a batch that a pause or a stop cut short. */
   private closeCalls(waiting: string[]): void {
     const ids = [...this.open.keys()].filter((id) => !waiting.includes(id));
     if (!ids.length) return;
     const steps = new Map(this.result.state.timeline.map((step) => [`${step.parentId} ${step.callId}`, step]));
     for (const id of ids) {
-      const { run, callId } = this.open.get(id) as Loose;
-      const { status = 'not_run', result } = steps.get(`run-${run} ${callId}`) ?? {};
+      const { run, callId } = this.open.get(id) as OpenCall;
+      const { id: step, status = 'not_run', result } = steps.get(`run-${run} ${callId}`) ?? {};
       // Behind an approval, a call with no result yet goes on when the run does.
       if (waiting.length && typeof result !== 'string') continue;
       const fate = status === 'not_run' ? 'before this call ran' : 'during this call, which may have acted';
-      this.showResult(id, status, result ?? `The run stopped ${fate}.`);
+      const returned = this.result.state.outputs.get(Number(step?.slice('tool-'.length)));
+      this.showResult(id, status, returned ?? result ?? `The run stopped ${fate}.`);
     }
   }
 
@@ -212,8 +233,8 @@ class ChunkWriter {
   async finish(): Promise<void> {
     const { result } = this;
     const waiting = result.cancelled ? [] : result.interruptions;
-    if (waiting.length) await this.askApprovals(waiting);
     this.closeCalls(waiting.map((item) => this.idOf(item)));
+    if (waiting.length) await this.askApprovals(waiting);
     // An error handler or a tool gave the answer, so the model never streamed it.
     const { finalOutput } = result;
     if (typeof finalOutput === 'string' && !this.said.endsWith(finalOutput)) {
@@ -233,11 +254,13 @@ class ChunkWriter {
         'The run waits for an approval. Serve it with chatResponse and a `store`, which keeps it meanwhile.',
       );
     }
-    const approvalIds = await this.approvals.save(this.result);
+    const nested = waiting.filter((item) => !this.open.has(this.idOf(item)));
+    // The client sends its answers once the last step has nothing pending, and the calls above these are pending.
+    if (nested.length) this.startStep();
+    for (const item of nested) this.showCall(this.idOf(item), callOf(item), item.runIndex as number);
+    const approvalIds = await this.approvals.save(this.result, [...this.open.values()]);
     waiting.forEach((item, at) => {
-      const toolCallId = this.idOf(item);
-      if (!this.open.has(toolCallId)) this.showCall(toolCallId, callOf(item), item.runIndex as number);
-      this.send({ type: 'tool-approval-request', toolCallId, approvalId: approvalIds[at] });
+      this.send({ type: 'tool-approval-request', toolCallId: this.idOf(item), approvalId: approvalIds[at] });
     });
   }
 
@@ -247,7 +270,7 @@ class ChunkWriter {
     const messageMetadata = this.metadata;
     const isLimit = LIMITS.includes(messageMetadata.reason);
     if (!onError && !isLimit) console.error(error);
-    const errorText = onError?.(error) || (isLimit ? (error as Error).message : 'The run failed.');
+    const errorText = onError?.(error) || (isLimit && this.result.report.message) || 'The run failed.';
     // The client reads nothing after an error.
     this.send({ type: 'message-metadata', messageMetadata });
     this.send({ type: 'error', errorText });

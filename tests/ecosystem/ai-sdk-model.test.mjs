@@ -1,0 +1,247 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { createOpenAI } from '@ai-sdk/openai';
+import { generateText } from 'ai';
+import { MockLanguageModelV3, MockLanguageModelV4 } from 'ai/test';
+import * as flyball from 'flyball';
+import { aisdk } from 'flyball/ai-sdk';
+import { z } from 'zod';
+import { until } from './support/loopback.mjs';
+import { chatProvider, sse } from './support/provider.mjs';
+
+const { Agent, RunState, run, tool } = flyball;
+const PIXEL = 'iVBORw0KGgo=';
+const weather = (options) =>
+  tool({
+    name: 'weather',
+    description: 'Now.',
+    parameters: z.object({ city: z.string() }),
+    execute: ({ city }) => `Rain in ${city}`,
+    ...options,
+  });
+
+async function finished(agent, input, options) {
+  const result = await run(agent, input, options);
+  await result.completed;
+  return result;
+}
+
+for (const stream of [false, true]) {
+  describe(`the OpenAI provider, ${stream ? 'streamed' : 'plain'}`, () => {
+    async function setUp(t, replies, config, options) {
+      const { baseURL, requests } = await chatProvider(t, (_body, count) => replies[count - 1]);
+      const model = aisdk(createOpenAI({ baseURL, apiKey: 'none' }).chat('small'), options);
+      const agent = new Agent({ name: 'A', model, ...config });
+      return { requests, go: (more) => finished(agent, 'Go', { stream, ...more }) };
+    }
+
+    test('runs a tool, and counts tokens and cost', async (t) => {
+      const modelSettings = {
+        temperature: 0,
+        toolChoice: 'weather',
+        providerData: { providerOptions: { openai: { user: 'u1' } } },
+      };
+      const config = { instructions: 'Be brief.', tools: [weather()], modelSettings };
+      const replies = [{ call: ['weather', { city: 'Oslo' }] }, { text: 'Wet.' }];
+      const { requests, go } = await setUp(t, replies, config, { price: { input: 1000, output: 2000 } });
+      const { finalOutput, report, lastResponseId } = await go();
+      assert.deepEqual([finalOutput, lastResponseId, report.costUsd], ['Wet.', 'reply-2', 0.04]);
+      assert.deepEqual([report.usage.totalTokens, report.usage.cachedTokens, report.usage.estimated], [30, 8, false]);
+      const [first, second] = requests.map(({ body }) => body);
+      assert.deepEqual([first.temperature, first.user, first.tool_choice.function.name], [0, 'u1', 'weather']);
+      assert.equal(first.tools[0].function.strict, true);
+      assert.deepEqual(
+        second.messages.map(({ role }) => role),
+        ['system', 'user', 'assistant', 'tool'],
+      );
+      assert.deepEqual(second.messages[3], { role: 'tool', tool_call_id: 'call_1', content: 'Rain in Oslo' });
+    });
+
+    test('gives typed output', async (t) => {
+      const { requests, go } = await setUp(t, [{ text: '{"wet":true}' }], {
+        outputType: z.object({ wet: z.boolean() }),
+      });
+      assert.deepEqual((await go()).finalOutput, { wet: true });
+      assert.deepEqual(requests[0].body.response_format.json_schema.schema.required, ['wet']);
+    });
+
+    test('never passes a cut or filtered reply as an answer', async (t) => {
+      for (const [reply, type] of [
+        [{ text: 'It is', finish: 'length' }, flyball.OutputTruncatedError],
+        [{ finish: 'length' }, flyball.OutputTruncatedError],
+        [{ text: 'It is', call: ['weather', { city: 'Oslo' }], finish: 'content_filter' }, flyball.ModelRefusalError],
+      ]) {
+        const { go } = await setUp(t, [reply], { tools: [weather({ execute: assert.fail })] });
+        await assert.rejects(go(), (error) => error instanceof type && error.report.toolCalls === 0);
+      }
+    });
+
+    test("retries an overloaded server, and lets a budget lower the caller's output limit", async (t) => {
+      const modelSettings = { providerData: { maxOutputTokens: 9999 } };
+      const { requests, go } = await setUp(t, [{ status: 503, text: 'Busy' }, { text: 'Hi' }], { modelSettings });
+      assert.equal((await go({ limits: { tokens: 500 } })).report.turns, 1);
+      assert.ok(requests[1].body.max_tokens < 500);
+    });
+
+    if (!stream) return;
+
+    test('fails on a stream that closes with no finish, and keeps its text', async (t) => {
+      const { go } = await setUp(t, [{ text: 'It is', finish: null }]);
+      const error = await go().then(assert.fail, (thrown) => thrown);
+      assert.equal(error.report.reason, 'error');
+      assert.deepEqual(
+        [error.state.history[1].status, error.state.history[1].content[0].text],
+        ['incomplete', 'It is'],
+      );
+    });
+
+    test('closes the connection on an abort', async (t) => {
+      const { requests, go } = await setUp(t, [{ text: 'It is', finish: 'never' }]);
+      const controller = new AbortController();
+      const ended = go({ signal: controller.signal });
+      await until('the request arrives', () => requests.length);
+      controller.abort();
+      assert.ok((await ended).cancelled);
+      await until('it is cut', () => requests[0].wasCut);
+    });
+  });
+}
+
+function claude(replies) {
+  const bodies = [];
+  const fetch = async (_url, { body }) => {
+    const [stop_reason, ...blocks] = replies[bodies.push(JSON.parse(body)) - 1];
+    const events = blocks.flatMap(([content_block, ...deltas], index) => [
+      { type: 'content_block_start', index, content_block },
+      ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+      { type: 'content_block_stop', index },
+    ]);
+    const start = { type: 'message_start', message: { id: 'msg_1', role: 'assistant', usage: { input_tokens: 9 } } };
+    const end = { type: 'message_delta', delta: { stop_reason }, usage: { output_tokens: 3 } };
+    return new Response(sse([start, ...events, end, { type: 'message_stop' }]));
+  };
+  return { bodies, model: aisdk(createAnthropic({ apiKey: 'none', fetch })('claude-sonnet-4-5')) };
+}
+
+const SAYS_WET = [
+  'end_turn',
+  [
+    { type: 'text', text: '' },
+    { type: 'text_delta', text: 'Wet.' },
+  ],
+];
+const THINKS_AND_CALLS = [
+  'tool_use',
+  [
+    { type: 'thinking', thinking: '' },
+    { type: 'thinking_delta', thinking: 'Look it up.' },
+    { type: 'signature_delta', signature: 'signed' },
+  ],
+  [
+    { type: 'server_tool_use', id: 'srv_1', name: 'web_search', input: {} },
+    { type: 'input_json_delta', partial_json: '{"query":"Oslo"}' },
+  ],
+  [
+    {
+      type: 'web_search_tool_result',
+      tool_use_id: 'srv_1',
+      content: [{ type: 'web_search_result', url: 'https://a.test', title: 'A', encrypted_content: 'sealed' }],
+    },
+  ],
+  [
+    { type: 'tool_use', id: 'toolu_1', name: 'weather', input: {} },
+    { type: 'input_json_delta', partial_json: '{"city":"Oslo"}' },
+  ],
+];
+const SEARCH = { type: 'hosted_tool', name: 'web_search', providerData: { id: 'anthropic.web_search_20250305' } };
+
+test('the Anthropic provider gets back its signed reasoning and its own search, also from a saved state', async () => {
+  const { bodies, model } = claude([THINKS_AND_CALLS, SAYS_WET]);
+  const execute = () => ({ type: 'image', image: { data: PIXEL, mediaType: 'image/png' } });
+  const agent = new Agent({ name: 'A', model, tools: [weather({ needsApproval: true, execute }), SEARCH] });
+  const input = [{ role: 'user', content: [{ type: 'input_image', image: `data:image/png;base64,${PIXEL}` }] }];
+  const state = await RunState.fromString(agent, (await finished(agent, input, { stream: true })).state.toString());
+  state.approve(state.getInterruptions()[0]);
+  assert.equal((await finished(agent, state, { stream: true })).finalOutput, 'Wet.');
+  const [asked, said, answered] = bodies[1].messages.map(({ content }) => content);
+  const source = { type: 'base64', media_type: 'image/png', data: PIXEL };
+  assert.deepEqual([asked[0].source, answered[0].content[0].source], [source, source]);
+  assert.deepEqual(
+    said.map(({ type }) => type),
+    ['thinking', 'server_tool_use', 'web_search_tool_result', 'tool_use'],
+  );
+  assert.deepEqual([said[0].signature, said[2].content[0].encrypted_content], ['signed', 'sealed']);
+});
+
+test("an AI SDK model's history can go on with each built-in protocol", async () => {
+  const { model } = claude([THINKS_AND_CALLS, SAYS_WET]);
+  const { history } = await finished(new Agent({ name: 'A', model, tools: [weather(), SEARCH] }), 'Go', {
+    stream: true,
+  });
+  for (const protocol of [flyball.openaiChat, flyball.openaiResponses, flyball.anthropic, flyball.gemini]) {
+    let sent;
+    const fetch = async (_url, { body }) => {
+      sent = body;
+      return new Response('{}', { status: 400 });
+    };
+    const next = new Agent({ name: 'B', model: protocol('m', { apiKey: 'none', fetch }) });
+    await assert.rejects(run(next, [...history, { role: 'user', content: 'And?' }]), flyball.ModelProviderError);
+    assert.match(sent, /Rain in Oslo/);
+    assert.doesNotMatch(sent, /aiSdk/);
+  }
+});
+
+const reply = (text, more) => ({
+  content: [{ type: 'text', text }],
+  finishReason: { unified: 'stop', raw: 'stop' },
+  usage: { inputTokens: {}, outputTokens: {} },
+  warnings: [],
+  ...more,
+});
+
+test('models of the earlier specifications work, and get files as the SDK itself gives them', async () => {
+  const image = 'https://a.test/cat.png';
+  for (const Mock of [MockLanguageModelV3, MockLanguageModelV4]) {
+    const mock = new Mock({ doGenerate: reply('A cat.'), supportedUrls: { '*/*': [/./] } });
+    const result = await run(new Agent({ name: 'A', model: aisdk(mock) }), [
+      { role: 'user', content: [{ type: 'input_image', image }] },
+    ]);
+    assert.ok(result.finalOutput === 'A cat.' && result.report.usage.estimated && result.report.usage.totalTokens > 0);
+    await generateText({
+      model: mock,
+      messages: [{ role: 'user', content: [{ type: 'file', mediaType: 'image/*', data: new URL(image) }] }],
+    });
+    const [ours, theirs] = mock.doGenerateCalls.map(({ prompt }) => JSON.stringify(prompt[0].content[0].data));
+    assert.equal(ours, theirs);
+  }
+  const doGenerate = async () => reply('It is', { finishReason: 'length', usage: { inputTokens: 3, outputTokens: 2 } });
+  const v2 = { specificationVersion: 'v2', provider: 'old', modelId: 'm', doGenerate, doStream() {} };
+  await assert.rejects(
+    run(new Agent({ name: 'A', model: aisdk(v2) }), 'Go'),
+    (error) => error instanceof flyball.OutputTruncatedError && error.report.usage.totalTokens === 5,
+  );
+});
+
+test('typed output is read from the text that the provider picked', async () => {
+  const mock = new MockLanguageModelV4({ doGenerate: reply('Draft. {"n":1}', { structuredOutputText: '{"n":1}' }) });
+  const agent = new Agent({ name: 'A', model: aisdk(mock), outputType: z.object({ n: z.number() }) });
+  assert.deepEqual((await run(agent, 'Go')).finalOutput, { n: 1 });
+});
+
+test('a setting is never dropped in silence', async (t) => {
+  const warn = t.mock.method(console, 'warn', () => {});
+  const model = aisdk(
+    new MockLanguageModelV4({ doGenerate: reply('Hi', { warnings: [{ type: 'unsupported', feature: 'topP' }] }) }),
+  );
+  await assert.rejects(
+    run(new Agent({ name: 'A', model, modelSettings: { store: false } }), 'Go'),
+    /`store`.*providerOptions/,
+  );
+  for (const input of ['Once', 'Twice']) await run(new Agent({ name: 'A', model, modelSettings: { topP: 1 } }), input);
+  assert.deepEqual(
+    warn.mock.calls.map(({ arguments: [text] }) => /topP/.test(text)),
+    [true],
+  );
+  assert.throws(() => aisdk('openai/gpt-5'), /gateway\(/);
+});
