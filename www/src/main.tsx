@@ -1,0 +1,11 @@
+import { render } from 'preact';
+import { App } from './app';
+import { resumeAfterReload } from './scenarios/page';
+import { followAddressBar } from './settings/address-bar';
+
+followAddressBar();
+resumeAfterReload();
+
+const root = document.getElementById('app') as HTMLElement;
+root.replaceChildren();
+render(<App />, root);

@@ -1,0 +1,41 @@
+// llama.cpp in the tab. This module and its wasm are fetched only when a model is loaded.
+import { Wllama } from '@wllama/wllama';
+import wasmUrl from '@wllama/wllama/esm/wasm/wllama.wasm?url';
+import { openaiChat, type WireModel } from 'flyball';
+
+export type LoadedModel = { model: WireModel; unload(): Promise<void> };
+
+const CONTEXT_TOKENS = 4096;
+const ignore = (): void => {};
+
+export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel> {
+  const logger = { debug: ignore, log: ignore, warn: ignore, error: console.error };
+  const llama = new Wllama({ default: new URL(wasmUrl, location.href).href }, { logger, suppressNativeLog: true });
+  // Otherwise it fetches a build for older browsers from a CDN.
+  llama.setCompat(null);
+  try {
+    await llama.loadModel([weights], { n_ctx: CONTEXT_TOKENS, jinja: true });
+  } catch (error) {
+    await llama.exit().catch(ignore);
+    throw error;
+  }
+  const fetch = (_url: string, init: RequestInit) => answer(llama, init);
+  return { model: openaiChat(name, { baseURL: location.origin, fetch }), unload: () => llama.exit() };
+}
+
+/** wllama speaks Chat Completions, so it can stand in for `fetch`, and flyball's own codec does the rest. */
+async function answer(llama: Wllama, { body, signal }: RequestInit): Promise<Response> {
+  const request = { ...JSON.parse(body as string), abortSignal: signal };
+  const chunks = await llama.createChatCompletion({ ...request, stream: true } as { messages: []; stream: true });
+  const iterator = chunks[Symbol.asyncIterator]();
+  const events = new ReadableStream<string>({
+    async pull(controller) {
+      const { done, value } = await iterator.next();
+      controller.enqueue(`data: ${done ? '[DONE]' : JSON.stringify(value)}\n\n`);
+      if (done) controller.close();
+    },
+  });
+  return new Response(events.pipeThrough(new TextEncoderStream()), {
+    headers: { 'content-type': 'text/event-stream' },
+  });
+}
