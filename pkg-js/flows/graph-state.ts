@@ -6,6 +6,9 @@ import type { Loose } from '../types/index.js';
 export type Values = Record<string, unknown>;
 export type Reducers = Map<string, (current: Loose, update: Loose) => unknown>;
 
+/** Leaves room for the records that hold a state, within the nesting that a saved run may have. */
+const MAX_DEPTH = 64;
+
 /** Throws unless `values` is an object that would come back from JSON as it is. */
 export function checkValues(what: string, values: unknown): void {
   const refuse = (fault: string): never => {
@@ -20,6 +23,7 @@ export function checkValues(what: string, values: unknown): void {
     const isPlain = Array.isArray(value) || prototype === null || (prototype && !Object.getPrototypeOf(prototype));
     if (!isPlain) refuse(`${key} is ${typeof value === 'number' ? value : `a ${value.constructor?.name}`}`);
     if (within.has(value)) refuse(`${key} is circular`);
+    if (within.size === MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} levels deep`);
     within.add(value);
     for (const name of Object.keys(value))
       check(value[name], Array.isArray(value) ? `an item of ${key}` : `\`${name}\``);
@@ -28,13 +32,16 @@ export function checkValues(what: string, values: unknown): void {
   check(values, 'it');
 }
 
-/** The first update is the initial state, which no reducer sees. */
-export function merge(state: Values | undefined, update: Values, reducers: Reducers): Values {
-  const merged = { ...state, ...freeze(update) };
-  for (const [key, reduce] of state ? reducers : []) {
-    if (Object.hasOwn(update, key)) merged[key] = freeze(reduce(state?.[key], update[key]));
+/** Without a `state`, the first update is the initial one, which no reducer sees. */
+export function merge(state: Values | undefined, updates: Values[], reducers: Reducers): Values {
+  const merged = new Map(Object.entries(state ?? freeze(updates[0])));
+  for (const update of state ? updates : updates.slice(1)) {
+    for (const [key, value] of Object.entries(freeze(update))) {
+      const reduce = reducers.get(key);
+      merged.set(key, reduce ? freeze(reduce(merged.get(key), value)) : value);
+    }
   }
-  return Object.freeze(merged);
+  return Object.freeze(Object.fromEntries(merged));
 }
 
 function freeze<T>(value: T): T {

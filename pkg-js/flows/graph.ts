@@ -158,7 +158,7 @@ class Walk implements Flow {
 
   private async advance(updates: Values[], routed: number[]): Promise<number[]> {
     const { shape } = this;
-    for (const update of updates) this.values = merge(this.values, update, shape.reducers);
+    this.values = merge(this.values, updates, shape.reducers);
     const next: number[][] = [];
     for (const node of routed) {
       const route = shape.edges[node] as (state: unknown) => unknown;

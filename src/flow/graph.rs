@@ -7,6 +7,7 @@ use crate::json::{self, Json, Value};
 use crate::machine::{Ask, Ending, Run, Stop, StopKind};
 use crate::object;
 use futures_util::future::LocalBoxFuture;
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::mem::take;
 use std::rc::Rc;
@@ -65,9 +66,9 @@ async fn visit(run: &Rc<Run>, step: u64, remaining: Option<u64>, slot: usize, du
 
 /// A node that several edges lead to runs once.
 fn schedule(run: &Run, targets: &[Value]) -> Vec<Due> {
-    let mut due: Vec<Due> = Vec::new();
+    let (mut due, mut seen) = (Vec::new(), FxHashMap::<u64, usize>::default());
     for node in targets.iter().filter_map(Json::as_u64).map(|node| node as usize) {
-        if due.iter().all(|other| other.node != node) {
+        if seen.insert(node as u64, 0).is_none() {
             due.push(Due { node, update: RefCell::default() });
         }
     }
@@ -109,17 +110,17 @@ fn replay(run: &Run) -> Result<(u64, Vec<Due>, Vec<Value>), Stop> {
 
 /// Without a reducer, one of two parallel writes to a key would be lost.
 fn check_conflicts(graph: &Value, due: &[Due], updates: &[Value]) -> Result<(), Stop> {
-    for (slot, update) in updates.iter().enumerate().skip(1) {
-        for (key, value) in update.entries() {
-            let differs = |other: &Value| other.entries().iter().any(|(name, other)| name == key && other != value);
-            let is_reduced = graph.get("reducers").list().iter().any(|name| name.as_str() == Some(key));
-            if !is_reduced && updates.iter().take(slot).any(differs) {
-                let names = json::to_string(&names(graph, due));
-                let cure = "Give them different keys, or give the graph a reducer for it.";
-                return Err(Stop::user(format!(
-                    "Two of the parallel nodes {names} wrote different values to \"{key}\". {cure}"
-                )));
-            }
+    let (mut writes, mut values) = (FxHashMap::<u64, usize>::default(), Vec::new());
+    for (key, value) in updates.iter().filter(|_| due.len() > 1).flat_map(Json::entries) {
+        let earlier = writes.insert(Json::from(&**key).fingerprint(0), values.len());
+        values.push(value.fingerprint(0));
+        let is_reduced = graph.get("reducers").list().iter().any(|name| name.as_str() == Some(key));
+        if !is_reduced && earlier.is_some_and(|earlier| values.get(earlier) != values.last()) {
+            let names = json::to_string(&names(graph, due));
+            let cure = "\". Give them different keys, or give the graph a reducer for it.";
+            return Err(Stop::user(
+                ["Two of the parallel nodes ", &names, " wrote different values to \"", key, cure].concat(),
+            ));
         }
     }
     Ok(())

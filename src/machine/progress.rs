@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::budget::{Diagnosis, Move, Outcome, Repeats, Verdict};
-use crate::history::{Call, CallKind, CallStatus, ReplyFinish, Tree};
+use crate::history::{Call, CallKind, CallStatus, Halt, ReplyFinish, Tree};
 use crate::json::{self, Json};
 use std::cell::{Cell, RefCell};
 
@@ -92,8 +92,27 @@ pub fn remind(run: &Run) {
     }
 }
 
+/// The diagnosis of a stop: what the calls so far show, with what the limit itself says.
+pub fn explain(tree: &Tree, run: usize, halt: &Halt, diagnosis: &Diagnosis) -> String {
+    let limit = halt.limit.as_deref().unwrap_or(&halt.reason);
+    let waiting = waiting_for(tree, run).filter(|_| matches!(limit, "aborted" | "durationMs" | "idleMs"));
+    let deepest = tree.runs.last().map_or("", |log| view::agent_name(&log.agent));
+    let parts: &[&str] = match (limit, diagnosis.cause) {
+        ("depth", _) => {
+            &["Agent \"", deepest, "\" would have run too deep. See whether agents call each other in a circle."]
+        }
+        ("tokens" | "costUsd", "no_calls") => {
+            &["A prompt or a reply needed more than was left. Raise the limit, or send less."]
+        }
+        ("aborted" | "idleMs" | "running", "progress") => &[&diagnosis.sentence],
+        (_, "progress") => &[&diagnosis.sentence, " Resume it under a higher limit."],
+        _ => &[&diagnosis.sentence],
+    };
+    [waiting.as_deref().unwrap_or(""), " ", &parts.concat()].concat().trim_ascii().into()
+}
+
 /// What a run, or the deepest one under it, was waiting for when it was cut.
-pub fn waiting_for(tree: &Tree, run: usize) -> Option<String> {
+fn waiting_for(tree: &Tree, run: usize) -> Option<String> {
     let log = &tree.runs[run];
     let was_cut = |child: &&usize| tree.runs[**child].halt.as_ref().is_none_or(|halt| halt.reason == "aborted");
     if let Some(below) = log.children.iter().rev().filter(was_cut).find_map(|child| waiting_for(tree, *child)) {

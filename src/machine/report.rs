@@ -32,15 +32,7 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
         ("error" | "recursion_limit" | "max_iterations" | "paused" | "cleared", _) => {
             halt.message.clone().unwrap_or_default()
         }
-        (reason, Some(diagnosis)) => {
-            let was_cut = reason == "aborted" || matches!(halt.limit.as_deref(), Some("durationMs" | "idleMs"));
-            let waiting = progress::waiting_for(tree, run).filter(|_| was_cut);
-            let cure = diagnosis.cause == "progress"
-                && matches!(reason, "max_turns" | "limit")
-                && halt.limit.as_deref() != Some("idleMs");
-            let cure = if cure { " Resume it under a higher limit." } else { "" };
-            [waiting.as_deref().unwrap_or(""), " ", &diagnosis.sentence, cure].concat().trim_ascii().into()
-        }
+        (_, Some(diagnosis)) => progress::explain(tree, run, halt, diagnosis),
         (_, None) => halt.message.clone().unwrap_or_default(),
     };
     let mut usage = view::usage_json(&spent.usage);

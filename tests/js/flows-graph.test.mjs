@@ -119,7 +119,11 @@ test('an edge function that names no node is a UserError', async () => {
 test('a state that would not survive saving is refused, and the state cannot be changed in place', async () => {
   const circular = {};
   circular.self = circular;
-  for (const value of [new Date(), new Map(), NaN, 1n, () => {}, [circular]]) {
+  const nested = (levels) => JSON.parse('['.repeat(levels) + ']'.repeat(levels));
+  const deep = nested(64);
+  const { state } = await only(() => ({ value: nested(63) })).run({});
+  assert.deepEqual((await only(() => {}).run(await flowState(state.toString()))).finalOutput, { value: nested(63) });
+  for (const value of [new Date(), new Map(), NaN, 1n, () => {}, [circular], deep]) {
     await assert.rejects(only(() => ({ value })).run({}), { name: 'UserError', message: /node "node"/ });
     await assert.rejects(only(() => {}).run({ value }), UserError);
   }
@@ -253,4 +257,28 @@ test('a flow inside a node is part of its budget and its state', async () => {
   const { state, limit } = await failureOf(flow.run({}, { limits: { totalTurns: 3 } }));
   assert.equal(limit, 'totalTurns');
   assert.deepEqual((await flow.run(state, { limits: { totalTurns: 5 } })).finalOutput, { text: 'draft 4' });
+});
+
+test('wherever its store fails, a flow goes on to the same end and repeats no tool', async () => {
+  for (let failAt = 0, hasFailed = true; hasFailed; failAt++) {
+    const [store, tools] = [memoryStore(), ['a', 'b', 'c'].map((name) => spyTool(name))];
+    const [a, b, c] = tools.map((work) => usesOnce(work.name, work));
+    const rounds = async (_, { details }) => ({
+      rounds: (await loop([c], 'Go', { maxIterations: 1, details })).iterations,
+    });
+    const flow = graph({ start: ['a', 'b'], nodes: { a: asking(a), b: asking(b), rounds }, edges: { a: 'rounds' } });
+    const failing = {
+      read: (id) => store.read(id),
+      append: (id, index, entry) =>
+        index < failAt ? store.append(id, index, entry) : Promise.reject(new Error('down')),
+    };
+    hasFailed = (await flow.run({}, { store: failing, runId: 'job' }).catch((error) => error)).name === 'StoreError';
+    const { finalOutput } = await flow.run({}, { store, runId: 'job' });
+    assert.deepEqual([Object.keys(finalOutput), finalOutput.rounds], [['a', 'b', 'rounds'], 1]);
+    assert.ok(
+      tools.every(({ ran }) => ran.length <= 1),
+      `append ${failAt}`,
+    );
+    assert.ok(hasFailed || failAt > 8);
+  }
 });

@@ -92,7 +92,9 @@ test('toolCalls cuts a parallel batch, and a resume runs only the rest', async (
 test('depth stops an agent that calls itself', async () => {
   const agent = agentThat('Self', () => call('Self', { input: 'again' }));
   agent.tools.push(agent.asTool());
-  assert.equal((await failureOf(run(agent, 'Go', { limits: { depth: 2 } }))).limit, 'depth');
+  const { limit, report } = await failureOf(run(agent, 'Go', { limits: { depth: 2 } }));
+  assert.equal(limit, 'depth');
+  assert.match(report.diagnosis, /"Self" would have run too deep/);
   assert.equal(callsOf(agent), 3);
   assert.equal((await failureOf(run(agent, 'Go', { maxTurns: null }))).limit, 'depth');
 });
