@@ -2,7 +2,7 @@
 import type { RunObserver, RunStep } from '../report.js';
 import type { Loose } from '../types/index.js';
 import type { Bindings } from '../wasm/index.js';
-import { abandon, currentEngine, linkParts, retireIfSwollen } from './engine.js';
+import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
 import type { LiveRun } from './live-run.js';
 import { type Cancelled, Send } from './protocol.js';
 import { Question } from './question.js';
@@ -21,7 +21,8 @@ export class Tree {
   /** The steps in flight, if there are observers. */
   readonly steps = new Map<string, RunStep>();
   observers?: RunObserver[];
-  private readonly engine = currentEngine();
+  /** Dropped at the end: results and errors lead back here, and must not keep an instance's memory. */
+  private engine?: Engine;
   private driver?: Driver;
   private handles = 0;
   private timer?: ReturnType<typeof setTimeout>;
@@ -30,6 +31,7 @@ export class Tree {
   private clockOffset = Date.now() - performance.now();
 
   constructor(saved?: Records) {
+    this.engine = currentEngine();
     this.records = new Records(saved?.version ?? this.engine.wasm.format_version(), saved && [saved.text()]);
     this.records.live = (run, part) => this.guarded((driver) => driver.view(run, part));
     this.driver = new this.engine.wasm.Driver();
@@ -68,17 +70,19 @@ export class Tree {
     for (const run of this.runs.values()) run.crash(cause);
   }
 
-  private guarded<T>(call: (driver: Driver) => T): T | undefined {
+  private guarded<T>(call: (driver: Driver, engine: Engine) => T): T | undefined {
+    const { driver, engine } = this;
+    if (!driver || !engine) return;
     try {
-      return this.driver && call(this.driver);
+      return call(driver, engine);
     } catch (cause) {
-      abandon(this.engine, cause);
+      abandon(engine, cause);
     }
   }
 
   private feed(call: (driver: Driver, now: number) => string): void {
-    this.guarded((driver) => {
-      linkParts(this.engine);
+    this.guarded((driver, engine) => {
+      linkParts(engine);
       const lines = call(driver, performance.now() + this.clockOffset);
       for (let start = 0, end = 0; start < lines.length; start = end + 1) {
         end = lines.indexOf('\n', start);
@@ -87,8 +91,8 @@ export class Tree {
       if (this.runs.size) return;
       this.close();
       driver.free();
-      this.engine.users.delete(this);
-      retireIfSwollen(this.engine);
+      engine.users.delete(this);
+      retireIfSwollen(engine);
     });
   }
 
@@ -130,7 +134,7 @@ export class Tree {
 
   private close(): void {
     clearTimeout(this.timer);
-    this.driver = undefined;
+    this.driver = this.engine = undefined;
     this.records.live = undefined;
   }
 }
