@@ -1,6 +1,6 @@
 //! Records as stored text: a state's list, and a journal's sealed entries.
 
-use super::{Record, Tree};
+use super::{Item, ItemKind, Record, Tree};
 use crate::json::Json;
 use xxhash_rust::xxh64::xxh64;
 
@@ -37,6 +37,15 @@ pub fn open_records(
         let applied = Record::read(json).and_then(|record| tree.apply(record).map_err(String::from));
         applied.map_err(|fault| damaged(what, &format!("record {index} cannot be read ({fault})")))?;
         seen(json);
+    }
+    let is_broken = |item: &Item| match item.kind() {
+        ItemKind::CallResult => item.get("output").is_null(),
+        kind => kind == ItemKind::Invalid,
+    };
+    if tree.runs.iter().any(|log| log.entries.iter().any(|entry| is_broken(&entry.item)))
+        || tree.calls.iter().any(|call| call.result.as_ref().is_some_and(is_broken))
+    {
+        return Err(damaged(what, "one of its items is broken"));
     }
     if tree.runs.is_empty() { Err(damaged(what, "it has no records")) } else { Ok(tree) }
 }
