@@ -203,7 +203,9 @@ impl Job<'_> {
 
     /// The call whose idempotency key this one runs under, or `None` if it was answered without running.
     async fn key_unless_repeat(&self) -> Result<Option<usize>, Stop> {
-        let Some(twin) = self.run.tree().unknown_twin(self.call) else {
+        // A call that was cut answers for itself, even if others like it were cut too.
+        let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
+        let Some(twin) = was_cut.then_some(self.call).or(self.run.tree().unknown_twin(self.call)) else {
             return Ok(Some(self.run.tree().calls[self.call].key));
         };
         let (key, is_itself) = (self.run.tree().calls[twin].key, twin == self.call);

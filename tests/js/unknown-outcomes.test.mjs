@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { MemorySession, NOT_RUN, RunState } from 'flyball';
 import { agentOn, never, spyTool } from './loop/agents.mjs';
-import { call, fail, say, scriptedChat, toolResults } from './loop/chat.mjs';
+import { call, calls, fail, say, scriptedChat, toolResults } from './loop/chat.mjs';
 import { statuses, testBothWays } from './loop/runs.mjs';
 
 const first = call('refund', '{"order":7,"cents":100}');
@@ -86,6 +86,21 @@ testBothWays('a resumption runs an aborted idempotent call again, under the same
 testBothWays('a resumption reconciles an aborted call', async (exitOf) => {
   const { keys, outcomes } = await abortedThenResumed(exitOf, [first, say('Done')], { reconcile: () => 'refunded' });
   assert.deepEqual([keys.length, outcomes], [1, ['ok']]);
+});
+
+testBothWays('two like calls that were cut together each keep their own outcome and key', async (exitOf) => {
+  const resumed = async (options) => {
+    const controller = new AbortController();
+    const refund = spyTool('refund', () => (refund.seen.length > 2 ? 'refunded' : never()), options);
+    refund.started.then(() => setImmediate(() => controller.abort()));
+    const agent = agentOn(scriptedChat([calls([['refund'], ['refund']]), say('Done')]), [refund]);
+    const { state } = await exitOf(agent, 'Refund twice', { signal: controller.signal });
+    const { report } = await exitOf(agent, state);
+    return { outcomes: statuses(report), keys: refund.seen.map(({ details }) => details.idempotencyKey) };
+  };
+  assert.deepEqual((await resumed()).outcomes, ['unknown', 'unknown']);
+  const { keys } = await resumed({ idempotent: true });
+  assert.deepEqual([new Set(keys).size, keys.slice(2)], [2, keys.slice(0, 2)]);
 });
 
 testBothWays('a session keeps the completed calls of a run that fails', async (exitOf) => {
