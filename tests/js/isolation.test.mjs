@@ -1,0 +1,46 @@
+// No run harms another: not through its async context, a trap or its memory.
+import assert from 'node:assert/strict';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { agentOn, spyTool } from './loop/agents.mjs';
+import { calls, servedChat } from './loop/chat.mjs';
+import { inOwnProcess, testBothWays } from './loop/runs.mjs';
+
+testBothWays('30 concurrent runs each see their own AsyncLocalStorage in every callback', async (exitOf, t) => {
+  const storage = new AsyncLocalStorage();
+  const seen = [];
+  const note = ({ context }) => String(seen.push([storage.getStore(), context.id]));
+  const work = spyTool('work', (_args, context) => note(context) && sleep(context.context.id % 5));
+  const server = await servedChat(t, (turn) => calls([1, 2].map((part) => ['work', { turn, part }])));
+  const agent = agentOn(server, [work], { instructions: note });
+  const errorHandlers = { maxTurns: ({ context }) => note(context) };
+  const start = (_, id) => storage.run(id, () => exitOf(agent, 'Go', { context: { id }, maxTurns: 2, errorHandlers }));
+  await Promise.all(Array.from({ length: 30 }, start));
+  assert.equal(seen.length, 30 * 7);
+  for (const [store, id] of seen) assert.equal(store, id);
+});
+
+test('a trap fails only the runs on its instance, with their effects reported', async () => {
+  const failure = { name: 'SystemError', cause: 'RuntimeError', reason: 'error', effects: ['read ok', 'pay unknown'] };
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trap'), {
+    failures: [failure, failure],
+    toolWasAborted: true,
+    elsewhere: 'Paid',
+    next: 'Hello',
+    resumed: ['Paid', 1],
+  });
+});
+
+test('the memory of a huge run is given back, though its result is kept', async () => {
+  const { swollen, after, output } = await inOwnProcess('instance-process.mjs', 'swelling');
+  assert.ok(swollen > 32 << 20);
+  assert.deepEqual([after.length, after[0], output], [2, 0, 'Hello']);
+  assert.ok(after[1] < 4 << 20);
+});
+
+test('2,000 runs with mixed exits leave the wasm memory flat', async () => {
+  const { growth, instances } = await inOwnProcess('instance-process.mjs', 'churn');
+  assert.equal(instances, 1);
+  assert.ok(growth <= 64 << 10, `It grew by ${growth} bytes.`);
+});
