@@ -9,6 +9,8 @@ const { Instance } = WebAssembly;
 WebAssembly.Instance = class {
   constructor(module, imports) {
     const { exports } = new Instance(module, imports);
+    // A part adds its code to an instance that is already watched.
+    if (imports.core) return;
     const watched = { memory: new WeakRef(exports.memory), traps: false };
     instances.push(watched);
     const trappable = (member) =>
