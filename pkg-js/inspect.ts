@@ -36,7 +36,9 @@ export async function inspectState(text: string): Promise<RunInspection> {
 /** Reads the entries that a store holds for one run. */
 export async function inspectJournal(entries: string[]): Promise<RunInspection> {
   await loadModules();
-  const records = useEngine((wasm) => new Records(wasm.format_version(), [wasm.journal_records(entries.join('\n'))]));
+  const records = useEngine(
+    (wasm) => new Records(wasm.format_version(), [wasm.journal_records(entries.map((entry) => `${entry}\n`).join(''))]),
+  );
   if (records.text().startsWith('{')) accepted(records.text());
   return inspect(new RunState(records, new AgentDirectory(), new RunContext()));
 }

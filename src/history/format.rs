@@ -66,9 +66,11 @@ pub fn open_journal(entries: &str) -> Result<(usize, String), String> {
     for entry in entries.split_terminator('\n') {
         let mut parts = entry.splitn(3, ' ');
         let version = parts.next().and_then(|tag| tag.strip_prefix("flyball/")?.parse().ok());
-        check_version("journal", version)?;
+        if version > Some(FORMAT_VERSION) {
+            check_version("journal", version)?;
+        }
         let (sum, records) = (parts.next(), parts.next().unwrap_or(""));
-        if sum != Some(&checksum(count, records)) {
+        if version != Some(FORMAT_VERSION) || sum != Some(&checksum(count, records)) {
             return Err(damaged("journal", &format!("entry {count} does not match its checksum")));
         }
         all.push_str(if count == 0 { "" } else { "," });
