@@ -161,7 +161,22 @@ impl Tree {
                 self.remember(Key::Unknown(call.fingerprint), index);
             }
         }
-        children.into_iter().for_each(|child| self.cut(child, at));
+        for child in children {
+            self.keep_waiting_on(child);
+            self.cut(child, at);
+        }
+    }
+
+    /// A call that was taken up again, but stopped before its paused agent was, still waits for that agent.
+    fn keep_waiting_on(&mut self, child: usize) {
+        let log = &self.runs[child];
+        let is_paused = log.ended.is_some() && log.halt.as_ref().is_some_and(|halt| halt.reason == "interrupted");
+        if let Some(Origin { call: Some(call), surfaces: true, .. }) = log.origin
+            && is_paused
+            && self.calls[call].result.is_none()
+        {
+            self.calls[call].waiting = true;
+        }
     }
 
     fn charge(&mut self, run: usize, charge: Charge) {
