@@ -2,8 +2,8 @@
 
 use super::port::Bell;
 use super::*;
-use crate::history::{FORMAT_VERSION, Tree, open_journal, open_records, seal_entry};
-use crate::json::Json;
+use crate::history::{FORMAT_VERSION, Item, Tree, input_items, open_journal, open_records, seal_entry};
+use crate::json::{Json, Value};
 use crate::object;
 use std::cell::{Cell, RefCell};
 use std::future::pending;
@@ -92,10 +92,13 @@ fn store_failed(run: &Run, stop: Stop) -> Stop {
     stop.blame(StopKind::Store, "The store failed, so the run stopped before its next step: ").within(run.index())
 }
 
-/// Parses records, and gives a running hash of each prefix of them.
-fn replay(what: &str, records: &str) -> Result<(Tree, Vec<u64>), Stop> {
+/// Parses records, and gives a running hash of each prefix of them. `each` gets every record and its place.
+fn replay(what: &str, records: &str, each: &mut dyn FnMut(usize, &Json)) -> Result<(Tree, Vec<u64>), Stop> {
     let mut hashes = Vec::new();
-    let mut seen = |record: &Json| hashes.push(record.fingerprint(hashes.last().copied().unwrap_or(0)));
+    let mut seen = |record: &Json| {
+        each(hashes.len(), record);
+        hashes.push(record.fingerprint(hashes.last().copied().unwrap_or(0)));
+    };
     let tree = open_records(what, Some(FORMAT_VERSION), records, &mut seen).map_err(Stop::user)?;
     Ok((tree, hashes))
 }
@@ -107,8 +110,8 @@ fn replace_tree(run: &Run, tree: Tree, records: String) {
 }
 
 /// Sets the tree by its journal, if this is the top run of a durable tree. Gives the records that the
-/// caller came with, for `rewind`.
-pub async fn read(run: &Run) -> Result<Option<String>, Stop> {
+/// caller came with, for `rewind`. Empties `added` if the journal has heard that input since the caller's state.
+pub async fn read(run: &Run, added: &mut Value) -> Result<Option<String>, Stop> {
     let journal = &run.shared.journal;
     if run.parent.is_some() || !journal.is_on.get() {
         return Ok(None);
@@ -130,15 +133,25 @@ pub async fn read(run: &Run) -> Result<Option<String>, Stop> {
         }
         return Ok(Some(own));
     }
-    let (tree, stored_hashes) = replay("journal", &stored)?;
+    let own_hashes = replay("saved state", &own, &mut |_, _| {})?.1;
+    let (input, mut is_heard) = (Item::to_list(&input_items(added)).fingerprint(0), false);
+    let (tree, stored_hashes) = replay("journal", &stored, &mut |place, record| {
+        let is_later_input = place >= own_hashes.len() && record.at(0).as_str() == Some("input");
+        is_heard |= is_later_input && record.at(3).fingerprint(0) == input;
+    })?;
+    if tree.run_id != *run_id {
+        return Err(Stop::user(format!("The store gave the journal of run \"{}\" for \"{run_id}\".", tree.run_id)));
+    }
     let (theirs, ours) = (&tree.runs[0], (run.tree().runs[0].input_fingerprint, run.tree().runs[0].is_flow));
     if (theirs.input_fingerprint, theirs.is_flow) != ours || run.index() >= tree.runs.len() {
         return Err(Stop::user(format!(
             "Run \"{run_id}\" was started with a different input. Use a new `runId` for new input."
         )));
     }
+    if is_heard {
+        *added = Json::Null;
+    }
     // A state from a run whose store failed knows all that the journal does, and more.
-    let own_hashes = replay("saved state", &own)?.1;
     if own_hashes.len() > stored_hashes.len() && own_hashes.starts_with(&stored_hashes) {
         let list = format!("[{own}]");
         let list = Json::parse_wrapped(&list).unwrap_or_default();
@@ -153,7 +166,7 @@ pub async fn read(run: &Run) -> Result<Option<String>, Stop> {
 
 /// Goes back to the records that the caller came with, after a takeover that lost its race.
 pub fn rewind(run: &Run, own: &str) -> Result<(), Stop> {
-    replace_tree(run, replay("saved state", own)?.0, own.into());
+    replace_tree(run, replay("saved state", own, &mut |_, _| {})?.0, own.into());
     run.shared.journal.begin_with(true, own);
     run.took_up.set(false);
     Ok(())

@@ -122,7 +122,7 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
     Ok(Bounds { max_turns, limits, durable: run.options.store })
 }
 
-pub async fn open(run: &Run, added: Value) -> Result<(), Stop> {
+pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
     if let Some(id) = run.options.refusal {
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
     }
@@ -137,16 +137,17 @@ pub async fn open(run: &Run, added: Value) -> Result<(), Stop> {
     }
     brakes::check_depth(run)?;
     run.tell(Tell::Opened, &object! { "run": run.index() });
+    let brings_input = !added.list().is_empty();
     // Taking over is one append. If an older caller gets one in first, read again and retry.
     for tries_left in (0..journal::TAKEOVER_TRIES).rev() {
-        let before = journal::read(run).await?;
+        let before = journal::read(run, &mut added).await?;
         run.announced.set(run.log().entries.len());
         run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
         session::settle_lost_save(run).await?;
         let is_finished = {
             let log = run.log();
             let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
-            matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && added.list().is_empty() && has_all_saved
+            matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && !brings_input && has_all_saved
         };
         if is_finished {
             return journal::flush(run).await;
