@@ -33,7 +33,7 @@ export class PausedRuns {
   ) {}
 
   private logOf(ticket: string): string {
-    return `chat-approval/${ticket}/${this.owner}`;
+    return `chat-approval:${ticket}:${this.owner}`;
   }
 
   async save(state: State, unfinished: OpenCall[]): Promise<string[]> {

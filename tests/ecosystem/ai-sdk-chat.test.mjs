@@ -115,7 +115,7 @@ test('a limit is an error with its reason, unless a handler words it', async () 
 
 test('a call that a limit cuts short does not stay pending', async () => {
   const { agent } = payer([[pay(1)]], { execute: () => new Promise(() => {}) });
-  const { chat, parts } = chatWith((request) => chatResponse(agent, request, { limits: { durationMs: 300 } }));
+  const { chat, parts } = chatWith((request) => chatResponse(agent, request, { limits: { durationMs: 1000 } }));
   await chat.sendMessage({ text: 'Go' });
   assert.match(parts()[0].errorText, /may have acted/);
   assert.equal(chat.lastMessage.metadata.limit, 'durationMs');

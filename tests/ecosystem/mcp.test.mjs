@@ -15,7 +15,7 @@ import { assistantMessage, functionCall, ScriptedModel } from 'flyball/testing';
 import { serve, until } from './support/loopback.mjs';
 
 const INFO = { name: 'test', version: '1' };
-const SLOW = ['trigger-long-running-operation', { duration: 2, steps: 1 }];
+const SLOW = ['trigger-long-running-operation', { duration: 4, steps: 1 }];
 const inputSchema = { type: 'object', properties: {} };
 
 /** The reference server's own entry listens on every interface, so it is mounted here. */
@@ -111,7 +111,7 @@ for (const [way, open] of Object.entries(WAYS)) {
     });
 
     test('a timeout cancels the request, and the call is not made again', async (t) => {
-      const { remote, servers } = await connect(t, { timeout: 300 });
+      const { remote, servers } = await connect(t, { timeout: 1000 });
       const result = await run(calling(servers, [SLOW, SLOW]), 'Go');
       assert.deepEqual(statuses(result), ['unknown', 'not_run']);
       await until('the server hears of it', () => remote.heard('notifications/cancelled').length);
