@@ -94,7 +94,6 @@ function outputOf(result: Loose, server: MCPServer): unknown {
   const parts = content.map((part: Loose) =>
     part.type === 'image' ? part : { type: 'text', text: part.text ?? toText(part) },
   );
-  const text = parts.map((part: Loose) => part.text).join('\n');
-  if (isError) return new RemoteFailure('error', text);
-  return parts.some((part: Loose) => part.type === 'image') ? parts : text;
+  if (isError) return new RemoteFailure('error', parts.map((part: Loose) => part.text).join('\n'));
+  return parts.length > 1 ? parts : (parts[0] ?? '');
 }

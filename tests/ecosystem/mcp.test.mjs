@@ -88,9 +88,9 @@ for (const [way, open] of Object.entries(WAYS)) {
         'Go',
       );
       const [sum, picture, resource, weather] = outputs(result);
-      assert.match(sum.text, /is 5/);
+      assert.match(sum[0].text, /is 5/);
       assert.match(picture.find((part) => part.type === 'input_image').image, /^data:image\/png;base64,iVBOR/);
-      assert.match(resource.text, /plaintext resource/);
+      assert.match(resource[1].text, /plaintext resource/);
       assert.equal(typeof JSON.parse(weather.text).temperature, 'number');
       assert.deepEqual(statuses(result), ['ok', 'ok', 'ok', 'ok']);
     });
