@@ -3,6 +3,7 @@
 //! Each call feeds one input and returns its outputs as lines of text, so no JavaScript of the
 //! caller's runs while wasm is on the stack, and a trap is an exception that the driver can catch.
 
+mod imports;
 mod lines;
 
 use crate::budget::rate::StartLog;
@@ -11,7 +12,7 @@ use crate::history::{self, FORMAT_VERSION};
 use crate::json::Json;
 use crate::machine::{self, Answer, Input, Launch, Machine, Part, Program, Thrown};
 use crate::{Millis, object};
-use js_sys::{Array, Uint8Array};
+use imports::{Array, Uint8Array};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -88,11 +89,10 @@ impl Driver {
     /// Joins the next request's pieces straight into JavaScript's memory.
     pub fn body(&mut self) -> Uint8Array {
         let pieces = self.bodies.pop_front().unwrap_or_default();
-        let body = Uint8Array::new_with_length(pieces.iter().map(|piece| piece.len() as u32).sum());
+        let body = Uint8Array::new(pieces.iter().map(|piece| piece.len() as u32).sum());
         pieces.iter().fold(0, |start, piece| {
-            let end = start + piece.len() as u32;
-            body.subarray(start, end).copy_from(piece);
-            end
+            body.set(piece, start);
+            start + piece.len() as u32
         });
         body
     }
@@ -129,22 +129,4 @@ pub fn view_saved(version: f64, records: &str, run: usize, parts: &[u8]) -> Stri
 #[wasm_bindgen]
 pub fn journal_records(entries: &str) -> String {
     history::open_journal(entries).map_or_else(|message| refusal(&message), |(_, records)| records)
-}
-
-impl StartLog for Array {
-    fn count(&self) -> u64 {
-        self.length().into()
-    }
-
-    fn oldest(&self) -> Option<Millis> {
-        self.get(0).as_f64().map(|start| start as Millis)
-    }
-
-    fn drop_oldest(&mut self) {
-        self.shift();
-    }
-
-    fn add(&mut self, start: Millis) {
-        self.push(&(start as f64).into());
-    }
 }
