@@ -1,6 +1,7 @@
 import { UserError } from '../errors.js';
 import type { Session } from '../session.js';
 import type { AgentInputItem } from '../types/index.js';
+import { SAVE_KEY } from './save-key.js';
 import type { Store } from './store.js';
 
 const VERSION = 1;
@@ -51,7 +52,9 @@ export function storeSession(store: Store, sessionId: string): Session {
     async addItems(items) {
       if (!Array.isArray(items)) throw new UserError('addItems takes an array of items.');
       if (items.length === 0) return;
-      const entry = encode({ batch: crypto.getRandomValues(new Uint32Array(2)).join('-'), add: items });
+      const batch =
+        (items as { [SAVE_KEY]?: string })[SAVE_KEY] ?? crypto.getRandomValues(new Uint32Array(2)).join('-');
+      const entry = encode({ batch, add: items });
       await inTurn(() => contend(async () => append(length ?? (await load()).length, entry)));
     },
     popItem: () =>
@@ -92,10 +95,22 @@ function encode(change: Change): string {
 
 function replay(entries: string[], sessionId: string): Map<string, AgentInputItem> {
   const items = new Map<string, AgentInputItem>();
+  const batches = new Map<string, AgentInputItem[]>();
   for (const [index, entry] of entries.entries()) {
     const change = decode(entry, `Entry ${index} of session "${sessionId}"`);
-    if ('pop' in change) items.delete(change.pop);
-    else for (const [at, item] of change.add.entries()) items.set(`${change.batch}/${at}`, item);
+    if ('pop' in change) {
+      items.delete(change.pop);
+      continue;
+    }
+    // Two callers of one durable run may both write a batch. The one that got further has at least as many items.
+    const { batch, add } = change;
+    const earlier = batches.get(batch);
+    if (earlier && (add.length < earlier.length || JSON.stringify(add) === JSON.stringify(earlier))) continue;
+    batches.set(batch, add);
+    for (const [at, item] of add.entries()) {
+      items.delete(`${batch}/${at}`);
+      items.set(`${batch}/${at}`, item);
+    }
   }
   return items;
 }

@@ -388,6 +388,7 @@ impl Tree {
         let log = &mut self.runs[run];
         log.closing.iter_mut().for_each(|entry| entry.saved = true);
         (log.entries, log.unsaved_input) = (entries, Vec::new());
+        log.saves += 1;
     }
 
     fn stop(&mut self, run: usize, at: Millis, halt: Halt) {

@@ -40,6 +40,8 @@ pub struct RunLog {
     pub(super) unsaved_input: Vec<Item>,
     /// A write to the session began and was not seen to end.
     pub saving: bool,
+    /// Writes to the session that were seen to end.
+    pub saves: u64,
     /// Calls of this run and of those under it, in the order asked for.
     pub calls: Vec<usize>,
     pub spent: Spent,

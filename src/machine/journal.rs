@@ -88,6 +88,14 @@ pub async fn write_when_asked(run: &Run) {
     }
 }
 
+/// Names a durable run's next write to its session, the same for every caller that gets as far. The time of the
+/// first model call tells this run from a deleted one with the same id.
+pub fn save_key(run: &Run) -> Option<String> {
+    let tree = run.tree();
+    let epoch = tree.responses_under(0).next().filter(|_| run.shared.journal.is_on())?.charge.epoch;
+    Some(format!("{}/{epoch}/{}/{}", tree.run_id, run.index(), run.log().saves))
+}
+
 fn store_failed(run: &Run, stop: Stop) -> Stop {
     stop.blame(StopKind::Store, "The store failed, so the run stopped before its next step: ").within(run.index())
 }

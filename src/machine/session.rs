@@ -43,7 +43,7 @@ pub async fn save(run: &Run) -> Result<(), Stop> {
     {
         return Err(stop);
     }
-    let saved = run.ask(Ask::SessionSave, &object! { "items": Item::to_list(&items) });
+    let saved = run.ask(Ask::SessionSave, &object! { "items": Item::to_list(&items), "key": journal::save_key(run) });
     saved.await?;
     run.record(Change::Saved(true));
     Ok(())

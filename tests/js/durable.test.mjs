@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   LimitExceededError,
   LoopDetectedError,
@@ -229,6 +230,53 @@ test('repeats are counted across resumptions', async () => {
     errors.push(await failureOf(run(agent, 'Go.', { ...options, maxTurns })));
   }
   assert.equal(world.ledger.length, 5);
+});
+
+for (const [rival, bounds] of [
+  ['the same items', {}],
+  [
+    'fewer items',
+    { maxTurns: 1, errorHandlers: { maxTurns: () => ({ finalOutput: 'cut', includeInHistory: false }) } },
+  ],
+]) {
+  for (const isLate of [true, false]) {
+    test(`a session holds a run once when a rival writes ${rival} ${isLate ? 'late' : 'unseen'}`, async () => {
+      const [world, options] = [localWorld(), durable()];
+      const session = storeSession(options.store, 'chat');
+      const other = { role: 'user', content: 'From elsewhere.' };
+      let newer;
+      async function addItems(items) {
+        if (!isLate) await session.addItems(items);
+        await session.addItems([other]);
+        newer = await run(refunder(world), 'Go.', { ...options, session, maxTurns: 9 });
+        if (isLate) await session.addItems(items);
+      }
+      await run(refunder(world), 'Go.', { ...options, ...bounds, session: { ...session, addItems } }).catch((error) =>
+        assert.ok(error instanceof RunConflictError, error),
+      );
+      const held = (await session.getItems()).filter(({ content }) => content !== other.content);
+      assert.deepEqual(held, newer.history);
+    });
+  }
+}
+
+test('a session hears a deleted run that is made again', async () => {
+  const [world, options] = [localWorld(), durable()];
+  const session = storeSession(options.store, 'chat');
+  for (const _twice of [1, 2]) {
+    await run(refunder(world, 0), 'Go.', { ...options, session });
+    await deleteRun(options.store, 'r');
+    await sleep(10);
+  }
+  assert.equal((await session.getItems()).length, 4);
+});
+
+test('a store whose append gives no verdict is a failed store, not a conflict', async () => {
+  const store = { ...memoryStore(), append: async () => {} };
+  await assert.rejects(run(refunder(localWorld()), 'Go.', { store, runId: 'r' }), {
+    name: 'StoreError',
+    message: /store.append: `result` must be true or false/,
+  });
 });
 
 test('runs are listed, inspected and deleted, apart from sessions', async () => {

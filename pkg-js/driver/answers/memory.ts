@@ -1,5 +1,7 @@
 // A run's session and its store.
+import { BOOLEAN, checkValue } from '../../options.js';
 import type { Session } from '../../session.js';
+import { SAVE_KEY } from '../../stores/save-key.js';
 import type { Store } from '../../stores/store.js';
 import type { AgentInputItem, Loose } from '../../types/index.js';
 import type { LiveRun } from '../live-run.js';
@@ -18,7 +20,8 @@ export function sessionTail({ settings }: LiveRun, count: number): unknown {
   return (settings.session as Session).getItems(count);
 }
 
-export async function sessionSave({ settings }: LiveRun, { items }: Loose): Promise<void> {
+export async function sessionSave({ settings }: LiveRun, { items, key }: Loose): Promise<void> {
+  if (key) Object.defineProperty(items, SAVE_KEY, { value: key });
   await (settings.session as Session).addItems(items);
 }
 
@@ -27,6 +30,8 @@ export async function journalRead({ settings }: LiveRun, _: null, question: Ques
   return question.answerText(entries.map((entry) => `${entry}\n`).join(''));
 }
 
-export function journalAppend({ settings }: LiveRun, { index, entry }: Loose): unknown {
-  return (settings.store as Store).append(`run:${settings.runId}`, index, entry);
+export async function journalAppend({ settings }: LiveRun, { index, entry }: Loose): Promise<boolean> {
+  const appended = await (settings.store as Store).append(`run:${settings.runId}`, index, entry);
+  checkValue('store.append', 'result', appended, BOOLEAN);
+  return appended;
 }
