@@ -1,7 +1,7 @@
-// `npm run test:all` runs every heavy suite; `npm run test:all -- hosts` runs one.
+// `npm run test:all` runs every heavy suite; `npm run test:all -- hosts` runs one; `-- --install` only installs.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { runInFolder } from './build/folder.mjs';
+import { runInFolder, setUpFolder } from './build/folder.mjs';
 import { build } from './build/index.mjs';
 import { main, root, StepError } from './build/workspace.mjs';
 
@@ -18,9 +18,14 @@ function suiteNamed(name) {
 }
 
 await main(async () => {
-  const names = process.argv.slice(2);
+  const args = process.argv.slice(2);
+  const names = args.filter((arg) => arg !== '--install');
   const chosen = names.length > 0 ? names.map(suiteNamed) : suites;
   await build();
+  if (args.includes('--install')) {
+    for (const suite of chosen) await setUpFolder(suite);
+    return;
+  }
   const results = [];
   for (const suite of chosen) {
     const started = Date.now();

@@ -13,12 +13,17 @@ const NO_TELEMETRY = {
   WRANGLER_SEND_METRICS: 'false',
 };
 
-export async function runInFolder(name, script, args = []) {
+/** Installs what a folder needs, and gives the options for running a program there. */
+export async function setUpFolder(name) {
   const folder = join(root, name);
   const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const oldestNode = Number(manifest.engines?.node?.match(/\d+/)?.[0] ?? 0);
   const node = oldestNode > Number.parseInt(process.versions.node, 10) ? await findNode(24) : process.execPath;
   const env = { ...withPath(dirname(node)), ...NO_TELEMETRY };
   if (manifest.dependencies || manifest.devDependencies) installPackages(folder, env);
-  run('npm', ['run', script, '--', ...args], { cwd: folder, env });
+  return { cwd: folder, env };
+}
+
+export async function runInFolder(name, script, args = []) {
+  run('npm', ['run', script, '--', ...args], await setUpFolder(name));
 }
