@@ -67,7 +67,8 @@ fn shorten(mut error: String) -> String {
 }
 
 fn cut(text: &mut String, max_bytes: usize) -> bool {
-    let end = (0..=max_bytes).rev().find(|end| text.is_char_boundary(*end)).filter(|_| text.len() > max_bytes);
+    let end = (0..=max_bytes.min(text.len())).rev().find(|end| text.is_char_boundary(*end));
+    let end = end.filter(|end| *end < text.len());
     end.inspect(|end| text.truncate(*end)).is_some()
 }
 
