@@ -1,0 +1,110 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Agent, InvalidToolOutputError, RunContext, run, setSensitiveDataLoggingEnabled, tool } from 'flyball';
+import { assistantMessage, functionCall, ScriptedModel } from 'flyball/testing';
+import { z } from 'zod';
+
+const echo = (parameters, options) =>
+  tool({ name: 'echo', description: '', parameters, execute: (args) => args, ...options });
+const object = (properties, required = []) => ({ type: 'object', properties, required });
+const freeze = (value) => JSON.parse(JSON.stringify(value), (_, member) => Object.freeze(member));
+
+/** What the model reads after calling `called` with `args`. */
+async function answerTo(called, args) {
+  const model = new ScriptedModel([[functionCall(called.name, args)], [assistantMessage('Done')]]);
+  await run(new Agent({ name: 'A', model, tools: [called] }), 'Go');
+  return model.lastCall.request.input.at(-1).output.text;
+}
+
+test('a frozen JSON Schema is checked, and the reason names the path', async () => {
+  const schema = freeze(object({ lines: { type: 'array', items: object({ count: { type: 'integer' } }, ['count']) } }));
+  assert.equal(await answerTo(echo(schema), { lines: [{ count: 1 }] }), '{"lines":[{"count":1}]}');
+  assert.match(await answerTo(echo(schema), { lines: [{ count: 1 }, { count: 'x' }] }), /lines\.1\.count: .*integer/);
+  assert.match(await answerTo(echo(schema), { lines: [{}] }), /lines\.0: .*"count"/);
+});
+
+test('a reason stays short however much is wrong', async () => {
+  const strict = echo(z.strictObject({ list: z.array(z.number()) }));
+  assert.match(await answerTo(strict, { list: Array(5000).fill('x') }), /^.{0,600}and 4995 more.{0,100}$/s);
+  assert.ok((await answerTo(strict, { list: [], ['k'.repeat(50_000)]: 1 })).length < 400);
+});
+
+test('async checks, transforms and recursive schemas work', async () => {
+  const named = echo(
+    z.object({
+      name: z
+        .string()
+        .refine(async (name) => name !== 'taken', 'in use')
+        .transform((name) => name.length),
+    }),
+  );
+  assert.equal(await answerTo(named, { name: 'free' }), '{"name":4}');
+  assert.match(await answerTo(named, { name: 'taken' }), /name: in use/);
+  const tree = z.object({
+    get kids() {
+      return z.array(tree).optional();
+    },
+  });
+  assert.equal(await answerTo(echo(tree), { kids: [{ kids: null }] }), '{"kids":[{}]}');
+});
+
+test('the model does not read what a check throws', async () => {
+  const check = () => assert.fail('secret');
+  assert.match(await answerTo(echo(z.object({}).refine(check)), {}), /^(?!.*secret).*could not be checked/s);
+});
+
+test('a reference follows its target into the nullable wrapper', () => {
+  const schema = object(
+    { home: object({ city: { type: 'string' } }, ['city']), born: { $ref: '#/properties/home/properties/city' } },
+    ['born'],
+  );
+  assert.equal(echo(schema).parameters.properties.born.$ref, '#/properties/home/anyOf/0/properties/city');
+});
+
+test('__proto__ in the arguments stays a plain key', async () => {
+  const args = await echo(object({ a: { type: 'string' } })).invoke(
+    new RunContext(),
+    '{"a":null,"__proto__":{"admin":true}}',
+  );
+  assert.deepEqual([Object.keys(args), args.admin], [['__proto__'], undefined]);
+});
+
+test('a tool built by hand has its arguments checked too', async () => {
+  const parameters = object({ n: { type: 'number' } }, ['n']);
+  const manual = {
+    type: 'function',
+    name: 'manual',
+    description: '',
+    parameters,
+    strict: false,
+    invoke: async (_, text) => `got ${text}`,
+  };
+  assert.equal(await answerTo(manual, '{"n": 1}'), 'got {"n": 1}');
+  assert.match(await answerTo(manual, {}), /required property "n"/);
+});
+
+test("a copy's own needsApproval and isEnabled are the ones asked", async () => {
+  const model = ScriptedModel.repeating([functionCall('echo')]);
+  const base = echo(z.object({}));
+  const tools = [
+    { ...base, needsApproval: async () => true },
+    { ...base, name: 'off', isEnabled: async () => false },
+  ];
+  const { interruptions } = await run(new Agent({ name: 'A', model, tools }), 'Go');
+  assert.deepEqual([interruptions.length, model.lastCall.request.tools.length], [1, 1]);
+});
+
+test('outputSchema checks the result', async () => {
+  const typed = echo(z.object({ n: z.any() }), { outputSchema: z.object({ n: z.number() }) });
+  assert.equal(await answerTo(typed, { n: 1 }), '{"n":1}');
+  await assert.rejects(answerTo(typed, { n: 'x' }), ({ error }) => error instanceof InvalidToolOutputError);
+});
+
+test("an error holds the model's arguments only when that is switched on", async (t) => {
+  const failure = () =>
+    echo(z.object({ n: z.number() }), { errorFunction: null }).invoke(new RunContext(), '{"n":"x"}');
+  await assert.rejects(failure, { name: 'InvalidToolInputError', toolInvocation: undefined });
+  setSensitiveDataLoggingEnabled(true);
+  t.after(() => setSensitiveDataLoggingEnabled(false));
+  await assert.rejects(failure, (error) => error.toolInvocation.input === '{"n":"x"}');
+});
