@@ -1,10 +1,10 @@
 import type { Agent } from './agent.js';
 import { RunContext } from './context.js';
 import type { RunStreamEvent } from './events.js';
-import { ANYTHING, BOOLEAN, checkOptions, FUNCTION, OBJECT, oneOf, STRING } from './options.js';
+import { ANYTHING, BOOLEAN, checkOptions, either, FUNCTION, integerFrom, OBJECT, oneOf, STRING } from './options.js';
 import type { RunResult, StreamedRunResult } from './result.js';
 import { Runner } from './run.js';
-import type { RunConfig, StreamRunOptions } from './run-options.js';
+import { checkRunOptions, type RunConfig, type StreamRunOptions } from './run-options.js';
 import { compileSchema } from './schema/index.js';
 import type { JsonSchema } from './schema/strict.js';
 import { TOOL_AGENT, tool } from './tool.js';
@@ -97,6 +97,9 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
   const where = `Agent '${agent.name}', asTool`;
   checkAgentToolOptions(where, options);
   const { parameters, inputBuilder, customOutputExtractor, runOptions, onStream } = options;
+  // Checked now: at the call, a wrong option would reach the model as a failed tool.
+  const runner = new Runner(options.runConfig);
+  checkRunOptions(runOptions ?? {});
   const { maxTurns = runOptions?.maxTurns } = options;
   const schema = compileSchema(parameters ?? DEFAULT_PARAMETERS, { strict: true, where });
   const summary = summarise(schema.original);
@@ -108,7 +111,7 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
     const context = withToolInput(runOptions?.context ?? parent, parameters || inputBuilder ? params : undefined);
     const stream = handlers.length > 0;
     const nested: Loose = { ...runOptions, maxTurns, context, details, stream };
-    const result: Loose = await new Runner(options.runConfig).run(agent, input, nested);
+    const result: Loose = await runner.run(agent, input, nested);
     const { toolCall } = details;
     if (stream) {
       for await (const event of result) {
@@ -145,12 +148,12 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
   return made;
 }
 
-/** The options that are only passed on are checked by `tool` and `run`. */
+/** The options that are only passed on are checked by `tool`. */
 function checkAgentToolOptions(where: string, options: { resumeState?: object }): void {
   checkOptions(where, options, {
     toolName: STRING,
     toolDescription: STRING,
-    maxTurns: ANYTHING,
+    maxTurns: either(integerFrom(0), oneOf(null, Infinity)),
     timeoutMs: ANYTHING,
     customOutputExtractor: FUNCTION,
     needsApproval: ANYTHING,

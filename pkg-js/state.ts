@@ -104,13 +104,13 @@ export class RunState<TContext, TAgent extends AnyAgent> {
   /** The input and all that followed, with a result for every call. */
   get history(): AgentInputItem[] {
     const view = this.items;
-    view.history ??= [...view.input, ...this.output];
+    view.history ??= [...view.input, ...view.entries.filter((entry) => entry.inHistory).map((entry) => entry.item)];
     return view.history;
   }
 
   /** @internal */
   get output(): AgentOutputItem[] {
-    return this.items.entries.filter((entry) => entry.inHistory).map((entry) => entry.item);
+    return this.items.entries.filter((entry) => entry.inHistory && entry.kind !== 'input').map((entry) => entry.item);
   }
 
   /** @internal */

@@ -65,8 +65,8 @@ function salvage(root: unknown): unknown {
       if (seen.has(member) && ++repeats > MAX_REPEATS) return '[repeated]';
       seen.add(member);
       const path = [...above, member];
-      const value = previewOf(member) ?? ownJson(member);
-      if (typeof value !== 'object' || !value) return previewOf(value) ?? value;
+      const value = ownJson(member);
+      if (typeof value !== 'object' || !value) return value;
       if (Array.isArray(value)) return Array.from(value.keys(), (index) => read(value, index, path));
       return Object.fromEntries(Object.keys(value).map((name) => [name, read(value, name, path)]));
     } catch {
@@ -78,7 +78,8 @@ function salvage(root: unknown): unknown {
 
 function ownJson(value: { toJSON?: () => unknown }): unknown {
   try {
-    return value.toJSON ? value.toJSON() : value;
+    const json = value.toJSON ? value.toJSON() : value;
+    return previewOf(json) ?? json;
   } catch {
     return value;
   }

@@ -59,15 +59,14 @@ export type ToolParts = {
 /** @internal */
 export function partsOf(tool: AnyFunctionTool): ToolParts {
   const { invoke, needsApproval, isEnabled, errorFunction, parameters, [TOOL_AGENT]: agent } = tool as Loose;
-  const steps: Pick<ToolParts, 'parse' | 'execute' | 'errorFunction'> = invoke[RAW] ?? {
+  const steps: Pick<ToolParts, 'parse' | 'execute'> = invoke[RAW] ?? {
     parse: parsers.get(parameters) ?? compileSchema(parameters, { strict: false, where: `Tool '${tool.name}'` }).parse,
     execute: (_args: unknown, context: RunContext, details: ToolCallDetails) =>
       tool.invoke(context, details.toolCall.arguments, details),
-    errorFunction: null,
   };
   return {
     ...steps,
-    errorFunction: errorFunction === undefined ? steps.errorFunction : errorFunction,
+    errorFunction: invoke[RAW] ? errorFunction : (errorFunction ?? null),
     approval: rawPredicate(needsApproval) ?? false,
     enabled: rawPredicate(isEnabled) ?? true,
     agent,
@@ -147,7 +146,8 @@ export function tool(options: ToolOptions<Loose, Loose, Loose>): AnyFunctionTool
     strict,
     outputSchema: output?.jsonSchema,
     providerData: options.providerData,
-    invoke: Object.assign(invoke, { [RAW]: { parse, execute, errorFunction } }),
+    invoke: Object.assign(invoke, { [RAW]: { parse, execute } }),
+    errorFunction,
     needsApproval: asPredicate(needsApproval),
     isEnabled: asPredicate(
       typeof isEnabled === 'function'

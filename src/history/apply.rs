@@ -365,7 +365,7 @@ impl Tree {
         }
         for entry in log.entries[log.turn_start..].iter_mut().filter(|entry| entry.kind == EntryKind::ToolOutput) {
             if let Some(text) = &replacement {
-                entry.item.edit().set("output", text_output(text.clone()));
+                entry.item.edit().set("output", text.clone());
             }
         }
         self.gather(run, true)

@@ -121,9 +121,11 @@ impl Tree {
     pub fn entries(&self, run: usize) -> Vec<Entry> {
         let log = &self.runs[run];
         let mut entries = log.entries.clone();
+        let is_undecided = |call: usize| self.calls[call].waiting && self.calls[call].began.is_none();
+        entries.retain(|entry| entry.kind != EntryKind::Approval || entry.call.is_some_and(is_undecided));
         for index in log.batch.clone() {
             let call = &self.calls[index];
-            if !call.gathered && !call.waiting {
+            if !call.gathered && !self.is_held(call) {
                 let result = call.result.clone().unwrap_or_else(|| call.stand_in());
                 entries.push(self.result_entry(index, result));
             }
@@ -140,7 +142,13 @@ impl Tree {
 
     /// A call that waits for an approval has no result, so it stays out of the history.
     pub fn is_in_history(&self, entry: &Entry) -> bool {
-        entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| !self.calls[call].waiting)
+        entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| !self.is_held(&self.calls[call]))
+    }
+
+    /// It waits for an approval, or is a handoff that waits for a sibling's.
+    fn is_held(&self, call: &Call) -> bool {
+        let is_open_handoff = call.kind == CallKind::Handoff && call.result.is_none();
+        call.waiting || is_open_handoff && self.calls[self.runs[call.run].batch.clone()].iter().any(|it| it.waiting)
     }
 
     /// Whether `tool` ran without fault in the run's latest turn.

@@ -6,6 +6,7 @@ use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, text_output
 use crate::json::{Json, JsonError, Value};
 use crate::object;
 use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
+use std::cell::Cell;
 
 const FAILED: &str = "An error occurred while running the tool. Please try again.";
 const NOT_JSON: &str = "An error occurred while parsing tool arguments. Please try again with valid JSON.";
@@ -22,13 +23,18 @@ struct Job<'a> {
     item: Item,
     tool: &'a Tool,
     tool_index: usize,
+    /// Listeners have heard of its start, so they must hear of its end.
+    started: Cell<bool>,
 }
 
 /// Ends with the call answered, or with a stop that leaves it open.
 pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usize>) -> Result<(), Stop> {
     let item = run.tree().calls[call].item.clone();
     let settled = match tool {
-        Some(tool_index) => Job { run, agent, call, item, tool: &agent.tools[tool_index], tool_index }.settle().await,
+        Some(tool_index) => {
+            let job = Job { run, agent, call, item, tool: &agent.tools[tool_index], tool_index, started: false.into() };
+            job.tell_end(job.settle().await).await
+        }
         None => {
             let text = format!("Tool '{}' not found.", item.text("name"));
             let worded = format_error(run, "tool_not_found", &item, &text).await?;
@@ -111,16 +117,32 @@ impl Job<'_> {
         let Some(key) = self.key_unless_repeat().await? else { return Ok(()) };
         if is_new {
             if let Some(rejection) = self.guard(None).await? {
+                self.tell_start().await?;
                 return self.end(NotRun, rejection, None);
             }
             let _slot = brakes::claim_tool_call(run, self.call)?;
-            run.hook(self.agent, "agent_tool_start", self.call.into()).await?;
+            self.tell_start().await?;
+        } else {
+            self.tell_start().await?;
         }
         begin(run, Begin { call: self.call, key }).await?;
         brakes::warn(run);
-        self.execute().await?;
-        let text = run.tree().calls[self.call].result.as_ref().filter(|_| self.agent.hooks).map(Item::plain_text);
-        run.hook(self.agent, "agent_tool_end", object! { "call": self.call, "text": text }).await
+        self.execute().await
+    }
+
+    fn tell_start(&self) -> impl Future<Output = Result<(), Stop>> {
+        self.started.set(self.agent.hooks);
+        self.run.hook(self.agent, "agent_tool_start", self.call.into())
+    }
+
+    async fn tell_end(&self, settled: Result<(), Stop>) -> Result<(), Stop> {
+        if !self.started.get() {
+            return settled;
+        }
+        let text = self.run.tree().calls[self.call].result.as_ref().map(Item::plain_text);
+        let stop = settled.as_ref().err().filter(|stop| stop.kind != StopKind::Interrupted);
+        let data = object! { "call": self.call, "text": text, "stop": stop.map(|stop| stop.to_json().owned()) };
+        settled.and(self.run.hook(self.agent, "agent_tool_end", data).await)
     }
 
     fn end(&self, status: CallStatus, text: String, error: Option<String>) -> Result<(), Stop> {
@@ -162,10 +184,17 @@ impl Job<'_> {
         let data = object! { "call": self.call, "tool": self.tool_index, "item": self.item.borrowed() };
         let fault = self.run.ask(Ask::ParseArguments, &data);
         let fault = fault.await?;
-        let Some(id) = fault.get("cause").as_u64() else { return Ok(true) };
+        if fault.is_null() {
+            return Ok(true);
+        }
+        self.tell_start().await?;
         let message = format!("{INVALID_ARGUMENTS} '{}': {}", self.name(), fault.text("reason"));
         let status = self.run.tree().calls[self.call].status;
-        self.fail(status, message.clone(), Thrown { id: id as u32, message }).await.map(|()| false)
+        let ended = match fault.get("cause").as_u64() {
+            Some(id) => self.fail(status, message.clone(), Thrown { id: id as u32, message }).await,
+            None => self.end(status, message.clone(), Some(message)),
+        };
+        ended.map(|()| false)
     }
 
     async fn is_approved(&self) -> Result<bool, Stop> {

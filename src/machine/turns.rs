@@ -96,8 +96,7 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
         return progress::check_for_loop(run);
     };
     if let Err(stop) = accept_output(run, &agent, &output).await {
-        withdraw(run, &stop, has_calls).await?;
-        return Err(stop);
+        return Err(withdraw(run, stop, has_calls).await?);
     }
     run.record(Change::Gather(true));
     run.record(Change::Final(output));
@@ -178,18 +177,20 @@ pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &st
 }
 
 /// Takes back an answer that was turned down, so that going on asks the model again.
-async fn withdraw(run: &Run, stop: &Stop, came_from_tools: bool) -> Result<(), Stop> {
+async fn withdraw(run: &Run, mut stop: Stop, came_from_tools: bool) -> Result<Stop, Stop> {
     let replacement = match stop.kind {
         StopKind::OutputGuardrail if came_from_tools => {
             let default = "Output withheld by an output guardrail.";
             let worded =
                 run.ask(Ask::BlockedText, &object! { "name": stop.data.text("name"), "text": default }).await?;
+            // The first message has the guardrail's `outputInfo`, which may quote the result.
+            stop = Stop::new(stop.kind, "Output guardrail triggered.".into()).with(stop.data.clone());
             Some(worded.as_str().unwrap_or(default).into())
         }
         StopKind::OutputGuardrail | StopKind::InvalidFinalOutput => None,
-        _ => return Ok(()),
+        _ => return Ok(stop),
     };
     run.record(Change::Withdraw(replacement));
     run.announced.set(run.log().entries.len());
-    Ok(())
+    Ok(stop)
 }

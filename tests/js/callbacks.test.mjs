@@ -35,15 +35,12 @@ const awaited = {
   isEnabled: (spoil) => withTool({ isEnabled: spoil(true) }),
   errorFunction: (spoil) => withTool({ execute: assert.fail, errorFunction: spoil('Failed') }),
   timeoutErrorFunction: (spoil) => withTool({ execute: never, timeoutMs: 1, timeoutErrorFunction: spoil('Late') }),
-  reconcile: (spoil) => {
-    // Only the first call is meant to time out; the limit of the look-up is lifted once that call has begun.
-    const act = aTool({
-      timeoutMs: 1,
-      reconcile: spoil('Found'),
-      execute: () => Object.assign(act, { timeoutMs: 60_000 }) && never(),
-    });
-    return anAgent({ tools: [act] }, calls('act'), calls('act'));
-  },
+  reconcile: (spoil) =>
+    anAgent(
+      { tools: [aTool({ timeoutMs: 50, execute: never, reconcile: spoil('Found') })] },
+      calls('act'),
+      calls('act'),
+    ),
   'tool input guardrail': (spoil) => withTool({ inputGuardrails: [{ name: 'g', run: spoil(allows) }] }),
   'tool output guardrail': (spoil) => withTool({ outputGuardrails: [{ name: 'g', run: spoil(allows) }] }),
   'input guardrail': (spoil) => anAgent({ inputGuardrails: [{ name: 'g', execute: spoil(passes) }] }),
@@ -114,12 +111,12 @@ async function exitOf(scene, misbehave, signal) {
   };
   const [agent, { config, ...options } = {}] = [scene(spoil)].flat();
   const exit = await new Runner(config).run(agent, 'Go', { ...options, signal }).catch((error) => error);
+  release('ok');
   assert.ok(reached > 0, exit);
   assert.ok(exit.report.diagnosis !== undefined && exit.report.lastAgent, exit);
   const ids = (type) => exit.state.history.filter((item) => item.type === type).map((item) => item.callId);
   assert.deepEqual(ids('function_call_result'), ids('function_call'));
 
-  release('ok');
   const { finalOutput, report } = await bystander;
   assert.deepEqual([finalOutput, report.turns, report.effects.map((effect) => effect.status)], ['Done', 2, ['ok']]);
   return exit;

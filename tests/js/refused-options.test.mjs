@@ -61,7 +61,6 @@ for (const [make, message] of [
   [() => new MemorySession({ items: [] }), /initialItems/],
   [() => new RunContext().approveTool('call_1'), /interruptions/],
   [() => new RunContext().rejectTool({}, { always: true }), /alwaysReject/],
-  [() => new Runner({ maxTurns: 3 }), /`maxTurns`/],
   [() => new Runner({ sandbox: {} }), /`sandbox`/],
 ]) {
   test(`refuses ${String(make).slice(6).replace(/\s+/g, ' ')}`, () => assert.throws(make, refusal(message)));

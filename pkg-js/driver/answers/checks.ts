@@ -3,7 +3,7 @@ import { outputOf } from '../../agent.js';
 import { checkValue, OBJECT } from '../../options.js';
 import { toText } from '../../tool-output.js';
 import type { Loose } from '../../types/index.js';
-import { toError, withState } from '../failure.js';
+import { describeThrown, toError, withState } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
 import type { Offer } from './agent.js';
 import { callOf } from './tools.js';
@@ -33,11 +33,18 @@ export async function outputGuardrail(run: LiveRun, { index, subject }: Loose): 
   return verdict(run, { guardrail: { type: 'output', name: guardrail.name }, agent, agentOutput, output });
 }
 
-export function blockedText(run: LiveRun, { name: guardrailName, text: defaultMessage }: Loose): unknown {
+/** The text that replaces a blocked tool result. The result leaves the guardrails' verdicts too. */
+export async function blockedText(run: LiveRun, { name: guardrailName, text: defaultMessage }: Loose): Promise<string> {
+  const { agent, context: runContext, state } = run;
   const given = run.settings.outputGuardrailBlockedMessage;
-  run.state.outputs.clear();
-  if (typeof given !== 'function') return given;
-  return given({ defaultMessage, guardrailName, agent: run.agent, runContext: run.context });
+  const text =
+    (typeof given === 'function' ? await given({ defaultMessage, guardrailName, agent, runContext }) : given) ||
+    defaultMessage;
+  state.outputs.clear();
+  for (const result of state.guardrailResults.output) {
+    Object.assign(result, { agentOutput: text, output: { tripwireTriggered: result.output.tripwireTriggered } });
+  }
+  return text;
 }
 
 /** Null if it fits, or the reason why not. */
@@ -46,6 +53,13 @@ export async function parseOutput(run: LiveRun, text: string): Promise<string | 
   if (!parsed.ok) return parsed.reason;
   run.parsed = { text, value: parsed.value };
   return null;
+}
+
+/** How a call ended, as `agent_tool_end` tells it. It is empty for one that paused. */
+function outcomeOf({ state: { outputs }, tree }: LiveRun, { call, text, stop }: Loose): string {
+  if (!stop) return outputs.has(call) ? toText(outputs.get(call)) : (text ?? '');
+  const error: Loose = toError(stop, tree.thrown);
+  return describeThrown(stop.kind === 'toolGuardrail' ? error.error : error);
 }
 
 export function hook(run: LiveRun, { name, data }: Loose): void {
@@ -59,7 +73,7 @@ export function hook(run: LiveRun, { name, data }: Loose): void {
   let args = [name === 'agent_handoff' ? state.agents.get(data.key) : data];
   if (name.startsWith('agent_tool')) {
     const { tool, toolCall } = callOf(run, data.call ?? data);
-    args = name === 'agent_tool_end' ? [tool, data.text, { toolCall }] : [tool, { toolCall }];
+    args = name === 'agent_tool_end' ? [tool, outcomeOf(run, data), { toolCall }] : [tool, { toolCall }];
   }
   runner.emit(name, context, agent, ...args);
   agent.emit(name, context, ...args);

@@ -33,11 +33,13 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
     toRunItem({ ...entry, target: entry.target ?? to }, run.state),
   );
   const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
+  const shown = (from: number, to?: number): RunItem[] =>
+    items.slice(from, to).filter((item) => item.type !== 'tool_approval_item');
   const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
   const filtered = await filter?.({
     inputHistory: input,
-    preHandoffItems: items.slice(0, turnStart),
-    newItems: items.slice(turnStart),
+    preHandoffItems: shown(0, turnStart),
+    newItems: shown(turnStart),
     runContext: run.context,
   });
   const kept = [filtered?.preHandoffItems, filtered?.newItems].flat() as RunItem[];

@@ -33,6 +33,8 @@ export function parseArguments(run: LiveRun, { call, tool: index, item: toolCall
       open.args = parsed.value;
       return null;
     }
+    // Without an `errorFunction` to take an error, the model just reads the reason.
+    if (tool.errorFunction === undefined) return { reason: parsed.reason };
     const error = invalidToolInput(parsed, run.context, toolCall.arguments, { toolCall });
     return { reason: parsed.reason, cause: run.tree.keep(error) };
   };

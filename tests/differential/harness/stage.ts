@@ -201,6 +201,7 @@ function describeEvent(event: RunStreamEvent): string {
     const { callId = '' } = event.item.rawItem as Any;
     return `${event.name} ${event.item.type} ${callId}`;
   }
+  assert.equal(event.type, 'raw_model_stream_event');
   return `raw ${event.data.type} ${event.data.type === 'output_text_delta' ? event.data.delta : ''}`;
 }
 

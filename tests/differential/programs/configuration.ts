@@ -1,6 +1,6 @@
 import { Agent, type MCPServer, user } from '@openai/agents';
 import { add, boom, simple } from '../harness/fixtures.ts';
-import { call, type Stage, say, think } from '../harness/stage.ts';
+import { type Any, call, type Stage, say } from '../harness/stage.ts';
 
 export async function sendsModelSettings({ model, play }: Stage) {
   const modelSettings = {
@@ -17,14 +17,15 @@ export async function sendsModelSettings({ model, play }: Stage) {
   await play(new Agent({ name: 'A', model: model(say('Hi')), tools: [add], modelSettings }), 'Go');
 }
 
-export async function laysTheAgentsSettingsOverTheRunners({ model, play, runner }: Stage) {
+export async function laysTheAgentsSettingsOverTheRunners({ model, play, runner, protocol }: Stage) {
+  const reasoning = protocol === 'chat' ? ({ effort: 'low' } as const) : ({ summary: 'auto' } as const);
   const agent = new Agent({
     name: 'A',
     model: model(say('Hi')),
     modelSettings: { temperature: 1, reasoning: { effort: 'high' } },
   });
   await play(agent, 'Go', {
-    runner: runner({ model: model(), modelSettings: { temperature: 0, topP: 0.5, reasoning: { summary: 'auto' } } }),
+    runner: runner({ model: model(), modelSettings: { temperature: 0, topP: 0.5, reasoning } }),
   });
 }
 
@@ -74,33 +75,24 @@ export async function failsWhenAHookThrows({ model, fails, note }: Stage) {
   await fails(Error, agent, 'Go');
 }
 
-export async function sendsOnlyWhatTheServerLacks({ model, play, protocol }: Stage) {
-  // Only Responses keeps a conversation on the server.
-  if (protocol === 'chat') return;
-  for (const options of [{ previousResponseId: 'resp_0' }, { conversationId: 'conv_1' }]) {
-    await play(new Agent({ name: 'A', model: model(call('log'), say('Done')), tools: [simple('log')] }), 'Go', options);
+export async function asksForWhatFlyballLacks({ model, perform, differs, protocol }: Stage) {
+  const agent = (options = {}) => new Agent({ name: 'A', model: model(say('Hi')), ...options });
+  const attempts = [
+    () => perform(agent(), 'Go', { previousResponseId: 'resp_0' } as Any),
+    () => perform(agent(), 'Go', { conversationId: 'conv_1' } as Any),
+    () => perform(agent(), 'Go', { reasoningItemIdPolicy: 'omit' as Any }),
+    () => perform(agent({ prompt: { promptId: 'pmpt_1' } }), 'Go'),
+    () => perform(agent({ tools: [add, add] }), 'Go'),
+  ];
+  if (protocol === 'chat')
+    attempts.push(() => perform(agent({ modelSettings: { reasoning: { summary: 'auto' } } }), 'Go'));
+  for (const attempt of attempts) {
+    const outcome = await attempt().then(
+      (result) => result.finalOutput,
+      (error) => error.name,
+    );
+    differs('refused-options', outcome, { peer: 'Hi', flyball: 'UserError' });
   }
-}
-
-export async function usesAStoredPrompt({ model, play, protocol }: Stage) {
-  if (protocol === 'chat') return;
-  await play(
-    new Agent({
-      name: 'A',
-      model: model(say('Hi')),
-      prompt: () => ({ promptId: 'pmpt_1', version: '2', variables: { city: 'Oslo' } }),
-    }),
-    'Go',
-  );
-}
-
-export async function omitsReasoningIds({ model, play }: Stage) {
-  const agent = new Agent({
-    name: 'A',
-    model: model([think('Log it.'), call('log')], say('Done')),
-    tools: [simple('log')],
-  });
-  await play(agent, 'Go', { reasoningItemIdPolicy: 'omit' });
 }
 
 export async function usesTheToolsOfAnMcpServer({ model, play, note }: Stage) {

@@ -6,13 +6,12 @@ import { type Any, call, fail, hang, type Stage, say } from '../harness/stage.ts
 const outcome = (result: unknown) => ({ cancelled: (result as StreamedRunResult<Any, Any>).cancelled });
 const failure = (error: Error) => error.name;
 
-export async function makesNoCallOnceAborted({ model, perform, note }: Stage) {
-  note(
-    await perform(new Agent({ name: 'A', model: model() }), 'Go', { signal: AbortSignal.abort() }).then(
-      outcome,
-      failure,
-    ),
-  );
+export async function makesNoCallOnceAborted({ model, perform, differs, stream }: Stage) {
+  const ended = perform(new Agent({ name: 'A', model: model() }), 'Go', { signal: AbortSignal.abort() });
+  differs('abort-at-once', await ended.then(outcome, failure), {
+    peer: 'Error',
+    flyball: stream ? { cancelled: true } : 'AbortError',
+  });
 }
 
 export async function abortsARunningTool({ model, perform, note }: Stage) {

@@ -206,6 +206,21 @@ export async function doesNotRepeatACallId({ model, play, note }: Stage) {
   await play(new Agent({ name: 'A', model: replies, tools: [simple('pay', () => note('paid'))] }), 'Go');
 }
 
+export async function failsWhenAHandBuiltToolThrows({ model, fails }: Stage) {
+  const { name, description, parameters, needsApproval, isEnabled } = simple('manual');
+  const manual = {
+    type: 'function',
+    name,
+    description,
+    parameters,
+    strict: true,
+    needsApproval,
+    isEnabled,
+    invoke: async () => boom(),
+  } as const;
+  await fails(ToolCallError, new Agent({ name: 'A', model: model(call('manual')), tools: [manual] }), 'Go');
+}
+
 export async function usesCopiesOfATool({ model, play, note }: Stage) {
   const logged: typeof add = {
     ...add,
