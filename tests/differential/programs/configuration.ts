@@ -122,3 +122,14 @@ export async function usesTheToolsOfAnMcpServer({ model, play, note }: Stage) {
   const replies = model(call('read_file', { path: 'a' }), call('read_file', { path: 'b' }), say('Read'));
   await play(new Agent({ name: 'A', model: replies, tools: [add], mcpServers: [server] }), 'Go');
 }
+
+export async function keepsRawUsageWhenAsked({ model, play, note }: Stage) {
+  const result = await play(new Agent({ name: 'A', model: model(say('Hi')), modelSettings: { preserveRawUsage: true } }), 'Go');
+  note(result.rawResponses[0].rawUsage);
+}
+
+export async function namesTheSourceOfRawEvents({ model, perform, note }: Stage) {
+  await perform(new Agent({ name: 'A', model: model(say('Hi')) }), 'Go', {}, (event) => {
+    if (event.type === 'raw_model_stream_event' && event.data.type === 'model') note(event.source, event.data.event);
+  });
+}

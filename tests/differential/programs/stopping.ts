@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, ModelTimeoutError, retryPolicies, run, type StreamedRunResult, tool } from '@openai/agents';
 import { none, simple } from '../harness/fixtures.ts';
 import { type Any, call, fail, hang, type Stage, say } from '../harness/stage.ts';
@@ -77,4 +79,23 @@ export async function finishesAStreamThatNobodyReads({ model, note }: Stage) {
   );
   await result.completed;
   note(result.finalOutput);
+}
+
+export async function cancelsWhenTheReaderLeaves({ model, note }: Stage) {
+  const result = await run(new Agent({ name: 'A', model: model(call('log'), hang), tools: [simple('log', () => sleep(200))] }), 'Go', { stream: true });
+  for await (const event of result) if (event.type === 'run_item_stream_event') break;
+  await result.completed;
+  note(result.cancelled, result.error);
+}
+
+export async function pipesTextToNode({ model, note }: Stage) {
+  const result = await run(new Agent({ name: 'A', model: model(say('Piped text')) }), 'Go', { stream: true });
+  note(await text(result.toTextStream({ compatibleWithNodeStreams: true })));
+}
+
+export async function failsAStreamInThreePlaces({ model, note }: Stage) {
+  const result = await run(new Agent({ name: 'A', model: model(call('log')), tools: [simple('log')] }), 'Go', { stream: true, maxTurns: 1 });
+  const rejected = result.completed.catch((error) => error);
+  const thrown = await text(result.toTextStream() as Any).catch((error) => error);
+  note(thrown.name, thrown === (await rejected), thrown === result.error);
 }
