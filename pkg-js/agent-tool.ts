@@ -75,6 +75,17 @@ export type AgentToolOptions<
   onStreamMaxPendingEvents?: null;
 };
 
+export type AgentToolOptionsWithDefault<TContext, TAgent extends Agent<TContext, Loose>> = AgentToolOptions<
+  TContext,
+  TAgent,
+  AgentToolInput
+> & { parameters?: undefined };
+export type AgentToolOptionsWithParameters<
+  TContext,
+  TAgent extends Agent<TContext, Loose>,
+  TParameters extends ToolInputParameters,
+> = AgentToolOptions<TContext, TAgent, TParameters> & { parameters: TParameters };
+
 export type AgentTool<
   TContext,
   TAgent extends Agent<TContext, Loose>,

@@ -12,6 +12,8 @@ export type {
   AgentTool,
   AgentToolInvocation,
   AgentToolOptions,
+  AgentToolOptionsWithDefault,
+  AgentToolOptionsWithParameters,
   CompletedAgentToolInvocationRunResult,
 } from './agent-tool.js';
 export { RunContext } from './context.js';
@@ -29,6 +31,7 @@ export {
   getDefaultModel,
   type ModelOptions,
   OpenAIProvider,
+  type OpenAIProviderOptions,
   openaiChat,
   openaiResponses,
   type Price,

@@ -39,7 +39,7 @@ export function checkModelSettings(settings: ModelSettings | undefined, where = 
     text: OBJECT,
     providerData: OBJECT,
     retry: OBJECT,
-    preserveRawUsage: BOOLEAN,
+    preserveRawUsage: oneOf(false),
   });
   const { retry } = settings;
   if (!retry) return;

@@ -1,3 +1,4 @@
+import type { RunContext } from './context.js';
 import { copy } from './copy.js';
 import { checkOptions, listOf, STRING } from './options.js';
 import type { AgentInputItem, Awaitable } from './types/index.js';
@@ -11,6 +12,15 @@ export interface Session {
   /** Removes and returns the newest item. */
   popItem(): Promise<AgentInputItem | undefined>;
   clearSession(): Promise<void>;
+  /** Changes a stored item before the model reads it. */
+  prepareHistoryItemForModelInput?(item: AgentInputItem): AgentInputItem;
+}
+
+/** A session that is told which run is asking, as one that serves several tenants must be. */
+export interface RunContextAwareSession<TContext = unknown> extends Session {
+  readonly acceptsRunContext: true;
+  getItems(limit?: number, runContext?: RunContext<TContext>): Promise<AgentInputItem[]>;
+  addItems(items: AgentInputItem[], runContext?: RunContext<TContext>): Promise<void>;
 }
 
 /** Builds the model's input from the stored items and the run's new input. */

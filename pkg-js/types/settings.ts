@@ -33,8 +33,8 @@ export type ModelSettings = {
   /** Added to the request body as it is. */
   providerData?: ProviderData;
   retry?: ModelRetrySettings;
-  /** Keeps the provider's own usage object as `rawUsage` on each response. */
-  preserveRawUsage?: boolean;
+  /** The provider's own usage object is not kept. A streamed run has it in its `model` events. */
+  preserveRawUsage?: false;
 };
 
 export type ModelRetryBackoffSettings = {

@@ -100,7 +100,7 @@ export type ToolOptions<
    * `undefined` or `null` if you cannot tell.
    */
   reconcile?: (input: ToolExecuteArgument<TParameters>, details: ToolCallDetails) => unknown;
-  /** Added to the tool's declaration in the request. */
+  /** For a `Model` of your own, which finds it on the tool in each request. */
   providerData?: ProviderData;
 };
 export type ToolOptionsWithGuardrails<

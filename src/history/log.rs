@@ -37,7 +37,7 @@ pub struct RunLog {
     /// Input added while a turn's calls were open, which joins the history after their results.
     pub(super) held_input: Vec<Item>,
     pub recalled: bool,
-    pub(super) unsaved_input: Vec<Item>,
+    pub unsaved_input: Vec<Item>,
     /// A write to the session began and was not seen to end.
     pub saving: bool,
     /// Writes to the session that were seen to end.

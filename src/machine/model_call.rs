@@ -130,6 +130,7 @@ async fn prepare(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
             run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
         let filtered = filtered.await?;
         items = opening::items_of("result of callModelInputFilter", filtered.get("input"))?;
+        session::keep_as_filtered(run, &items);
         instructions = filtered.get("instructions").as_str().map(String::from);
     }
     run.conversation.borrow_mut().update(items, agent);

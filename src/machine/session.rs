@@ -4,6 +4,7 @@ use super::*;
 use crate::history::{Change, Item, Recall};
 use crate::json::Json;
 use crate::object;
+use rustc_hash::FxHashMap;
 
 pub async fn recall(run: &Run) -> Result<(), Stop> {
     let is_due = run.options.session && !run.log().recalled && run.log().turns() == 0;
@@ -16,6 +17,32 @@ pub async fn recall(run: &Run) -> Result<(), Stop> {
     let unsaved = opening::items_of("session's history", loaded.get("unsaved"))?;
     run.record(Change::Recall(Recall { input, unsaved }));
     Ok(())
+}
+
+/// What an input filter takes out of the new input, such as a secret, must not reach the session either. The filter
+/// gives no identities, so from the end, each item that it changed is paired with a new one of the same kind.
+pub fn keep_as_filtered(run: &Run, filtered: &[Item]) {
+    if !run.options.session || run.log().turns() > 0 {
+        return;
+    }
+    let (input, mut unsaved) = (run.log().input.clone(), run.log().unsaved_input.clone());
+    let (before, after) = (fingerprints(&input), fingerprints(filtered));
+    let mut fresh = filtered.iter().rev().filter(|item| !before.contains_key(&item.fingerprint(0)));
+    let mut changed = false;
+    for item in unsaved.iter_mut().rev().filter(|item| !after.contains_key(&item.fingerprint(0))) {
+        if let Some(replacement) = fresh.find(|it| it.kind() == item.kind()) {
+            (*item, changed) = (replacement.clone(), true);
+        }
+    }
+    if changed {
+        run.record(Change::Recall(Recall { input, unsaved }));
+    }
+}
+
+fn fingerprints(items: &[Item]) -> FxHashMap<u64, usize> {
+    let mut found = FxHashMap::default();
+    items.iter().for_each(|item| _ = found.insert(item.fingerprint(0), 0));
+    found
 }
 
 /// After a crash between writing to the session and noting it, looks whether the write got there.

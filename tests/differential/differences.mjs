@@ -40,8 +40,32 @@ export const differences = {
   'nested-input-wording': only(/^explainsDescribedInput/, ({ peer, flyball }) =>
     reword([peer, flyball], /^You.*"text": ?"Hi".*- text \(string, required\) - What to translate\s*$/s, ''),
   ),
+  'empty-arguments': only(/^takesEmptyArguments/, ({ peer, flyball }) => {
+    reword(peer, /An error occurred while parsing.*/, 'ping done');
+    each(peer, (node) => {
+      if (node.arguments === '') node.arguments = '{}';
+    });
+    remove(flyball.hooks, (hook) => hook.includes('agent_tool'));
+  }),
+  'mcp-text': only(/^usesTheToolsOfAnMcpServer/, ({ peer }) => {
+    const part = { type: 'text', text: 'Contents' };
+    reword(peer.hooks, JSON.stringify(part), part.text);
+    each(peer, (node) => {
+      if (node.output?.[0]?.type === 'input_text')
+        node.output = node.type === 'function_call_output' ? part.text : part;
+      else if (node.type === 'tool_call_output_item' && node.output.text) node.output = part.text;
+    });
+  }),
+  'mcp-schemas': only(/^usesTheToolsOfAnMcpServer/, ({ peer }) =>
+    each(peer.requests, (node) => {
+      if (node.properties?.path) node.additionalProperties = false;
+    }),
+  ),
 
   // Stops.
+  'added-input-checked-first': only(/^checksInputThatIsAddedLater/, ({ peer }) =>
+    remove(peer, (entry) => entry[0] === 'refund' || /^tool_output|agent_tool/.test(entry)),
+  ),
   'every-call-answered': ({ peer, flyball }) => {
     for (const [index, { error, events }] of flyball.runs.entries()) {
       const isOneMore = events.length === peer.runs[index]?.events.length + 1;
@@ -118,11 +142,14 @@ export const differences = {
   'reasoning-deltas': ({ flyball }) => remove(flyball.runs, (event) => event === 'raw reasoning_delta '),
 
   // Requests.
-  'chat-assistant-text': onChat(({ peer }) =>
+  'assistant-text': ({ peer }) =>
     each(peer.requests, (node) => {
-      if (node.role === 'assistant' && Array.isArray(node.content))
-        node.content = node.content.map((part) => part.text).join('');
+      if (node.role !== 'assistant' || node.id || !Array.isArray(node.content)) return;
+      node.content = node.content.map((part) => part.text ?? part.refusal).join('');
+      delete node.status;
     }),
+  'output-schema-not-sent': only(/^checksAResultAgainstItsSchema/, ({ peer }) =>
+    each(peer.requests, (node) => delete node.output_schema),
   ),
   'strict-handoffs': onChat(({ peer }) =>
     each(peer.requests, (node) => {

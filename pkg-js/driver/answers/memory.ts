@@ -1,14 +1,24 @@
 // A run's session and its store.
+import type { RunContext } from '../../context.js';
 import { BOOLEAN, checkValue } from '../../options.js';
-import type { Session } from '../../session.js';
+import type { RunContextAwareSession } from '../../session.js';
 import { SAVE_KEY } from '../../stores/save-key.js';
 import type { Store } from '../../stores/store.js';
 import type { AgentInputItem, Loose } from '../../types/index.js';
 import type { LiveRun } from '../live-run.js';
 import type { Question } from '../question.js';
 
-export async function sessionLoad({ settings }: LiveRun, added: AgentInputItem[]): Promise<object> {
-  const history = await (settings.session as Session).getItems();
+/** The run's session, and the last argument for its methods. */
+function sessionOf({ settings, context }: LiveRun): [session: RunContextAwareSession, context?: RunContext] {
+  const session = settings.session as RunContextAwareSession;
+  return session.acceptsRunContext ? [session, context] : [session];
+}
+
+export async function sessionLoad(run: LiveRun, added: AgentInputItem[]): Promise<object> {
+  const { settings } = run;
+  const [session, ...context] = sessionOf(run);
+  const items = await session.getItems(undefined, ...context);
+  const history = items.map((item) => session.prepareHistoryItemForModelInput?.(item) ?? item);
   if (!settings.sessionInputCallback) return { input: [...history, ...added], unsaved: added };
   // The callback may hand back copies, so the session's own items are known by their text.
   const stored = new Set(history.map((item) => JSON.stringify(item)));
@@ -16,13 +26,15 @@ export async function sessionLoad({ settings }: LiveRun, added: AgentInputItem[]
   return { input, unsaved: input?.filter((item) => added.includes(item) || !stored.has(JSON.stringify(item))) };
 }
 
-export function sessionTail({ settings }: LiveRun, count: number): unknown {
-  return (settings.session as Session).getItems(count);
+export function sessionTail(run: LiveRun, count: number): unknown {
+  const [session, ...context] = sessionOf(run);
+  return session.getItems(count, ...context);
 }
 
-export async function sessionSave({ settings }: LiveRun, { items, key }: Loose): Promise<void> {
+export async function sessionSave(run: LiveRun, { items, key }: Loose): Promise<void> {
   if (key) Object.defineProperty(items, SAVE_KEY, { value: key });
-  await (settings.session as Session).addItems(items);
+  const [session, ...context] = sessionOf(run);
+  await session.addItems(items, ...context);
 }
 
 export async function journalRead({ settings }: LiveRun, _: null, question: Question): Promise<unknown> {

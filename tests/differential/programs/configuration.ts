@@ -82,6 +82,7 @@ export async function asksForWhatFlyballLacks({ model, perform, differs, protoco
     () => perform(agent(), 'Go', { conversationId: 'conv_1' } as Any),
     () => perform(agent(), 'Go', { reasoningItemIdPolicy: 'omit' as Any }),
     () => perform(agent({ prompt: { promptId: 'pmpt_1' } }), 'Go'),
+    async () => perform(agent({ modelSettings: { preserveRawUsage: true } }), 'Go'),
     () => perform(agent({ tools: [add, add] }), 'Go'),
   ];
   if (protocol === 'chat')
@@ -121,11 +122,6 @@ export async function usesTheToolsOfAnMcpServer({ model, play, note }: Stage) {
   };
   const replies = model(call('read_file', { path: 'a' }), call('read_file', { path: 'b' }), say('Read'));
   await play(new Agent({ name: 'A', model: replies, tools: [add], mcpServers: [server] }), 'Go');
-}
-
-export async function keepsRawUsageWhenAsked({ model, play, note }: Stage) {
-  const result = await play(new Agent({ name: 'A', model: model(say('Hi')), modelSettings: { preserveRawUsage: true } }), 'Go');
-  note(result.rawResponses[0].rawUsage);
 }
 
 export async function namesTheSourceOfRawEvents({ model, perform, note }: Stage) {

@@ -6,6 +6,7 @@ import {
   MaxTurnsExceededError,
   MemorySession,
   OutputGuardrailTripwireTriggered,
+  type RunContextAwareSession,
   RunState,
   user,
 } from '@openai/agents';
@@ -121,4 +122,19 @@ export async function failsAfterAToolRan({ model, fails, differs, stream }: Stag
       flyball: ['message', 'function_call', 'function_call_result'],
     },
   );
+}
+
+export async function tellsASessionWhoseRunItIs({ model, play, note }: Stage) {
+  const tenants = new Set();
+  const session: RunContextAwareSession<{ tenant: string }> = {
+    acceptsRunContext: true,
+    getSessionId: async () => 's1',
+    getItems: async (_limit, context) => [{ role: 'user', content: `Kept for ${context?.context.tenant}` }],
+    addItems: async (_items, context) => void tenants.add(context?.context.tenant),
+    popItem: async () => undefined,
+    clearSession: async () => {},
+    prepareHistoryItemForModelInput: (item) => JSON.parse(JSON.stringify(item).replace('Kept', 'Prepared')),
+  };
+  await play(new Agent({ name: 'A', model: model(say('Hi')) }), 'Go', { session, context: { tenant: 't1' } });
+  note([...tenants]);
 }

@@ -82,7 +82,11 @@ export async function finishesAStreamThatNobodyReads({ model, note }: Stage) {
 }
 
 export async function cancelsWhenTheReaderLeaves({ model, note }: Stage) {
-  const result = await run(new Agent({ name: 'A', model: model(call('log'), hang), tools: [simple('log', () => sleep(200))] }), 'Go', { stream: true });
+  const result = await run(
+    new Agent({ name: 'A', model: model(call('log'), hang), tools: [simple('log', () => sleep(200))] }),
+    'Go',
+    { stream: true },
+  );
   for await (const event of result) if (event.type === 'run_item_stream_event') break;
   await result.completed;
   note(result.cancelled, result.error);
@@ -94,7 +98,10 @@ export async function pipesTextToNode({ model, note }: Stage) {
 }
 
 export async function failsAStreamInThreePlaces({ model, note }: Stage) {
-  const result = await run(new Agent({ name: 'A', model: model(call('log')), tools: [simple('log')] }), 'Go', { stream: true, maxTurns: 1 });
+  const result = await run(new Agent({ name: 'A', model: model(call('log')), tools: [simple('log')] }), 'Go', {
+    stream: true,
+    maxTurns: 1,
+  });
   const rejected = result.completed.catch((error) => error);
   const thrown = await text(result.toTextStream() as Any).catch((error) => error);
   note(thrown.name, thrown === (await rejected), thrown === result.error);

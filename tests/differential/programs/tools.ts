@@ -246,7 +246,13 @@ export async function checksAResultAgainstItsSchema({ model, play, fails, protoc
   // The peer allows an output schema only on Responses.
   if (protocol === 'chat') return;
   const agent = (total: unknown) => {
-    const sum = tool({ name: 'sum', description: 'Sums.', parameters: none, outputSchema: z.object({ total: z.number() }), execute: () => ({ total: total as number }) });
+    const sum = tool({
+      name: 'sum',
+      description: 'Sums.',
+      parameters: none,
+      outputSchema: z.object({ total: z.number() }),
+      execute: () => ({ total: total as number }),
+    });
     return new Agent({ name: 'A', model: model(call('sum'), say('Summed')), tools: [sum] });
   };
   await play(agent(3), 'Go');
@@ -255,13 +261,23 @@ export async function checksAResultAgainstItsSchema({ model, play, fails, protoc
 
 export async function declaresProviderFieldsAndHostedTools({ model, play, protocol }: Stage) {
   if (protocol === 'chat') return;
-  const cached = tool({ name: 'cached', description: 'Cached.', parameters: none, execute: boom, providerData: { cache_control: { type: 'ephemeral' } } });
+  const cached = tool({
+    name: 'cached',
+    description: 'Cached.',
+    parameters: none,
+    execute: boom,
+    providerData: { cache_control: { type: 'ephemeral' } },
+  });
   const hosted = { type: 'hosted_tool', name: 'lookup', providerData: { type: 'lookup', depth: 1 } } as const;
   await play(new Agent({ name: 'A', model: model(say('Hi')), tools: [cached, hosted] }), 'Go');
 }
 
 export async function seesToolsAddedDuringTheRun({ model, play }: Stage) {
-  const agent: Agent = new Agent({ name: 'A', model: model(call('learn'), call('add', { a: 1, b: 2 }), say('3')), tools: [simple('learn', () => agent.tools.push(add))] });
+  const agent: Agent = new Agent({
+    name: 'A',
+    model: model(call('learn'), call('add', { a: 1, b: 2 }), say('3')),
+    tools: [simple('learn', () => agent.tools.push(add))],
+  });
   await play(agent, 'Go');
 }
 
@@ -271,7 +287,8 @@ export async function readsWhetherItWasApproved({ model, play, note }: Stage) {
     description: 'Pays.',
     parameters: none,
     needsApproval: true,
-    execute: (_, context, details) => note(context?.isToolApproved({ toolName: 'pay', callId: details?.toolCall?.callId ?? '' })),
+    execute: (_, context, details) =>
+      note(context?.isToolApproved({ toolName: 'pay', callId: details?.toolCall?.callId ?? '' })),
   });
   const agent = new Agent({ name: 'A', model: model(call('pay'), say('Paid')), tools: [pay] });
   const { state, interruptions, runContext } = await play(agent, 'Go');
