@@ -20,14 +20,14 @@ async function observe({ side, Stage, programs, connect }, topic, name, mode) {
     ...mode,
     connect: (model, replies, requests) => connect(mode.protocol, model, server.script(replies, requests)),
   });
-  await programs[topic][name](stage).catch((error) => {
+  const outcome = await programs[topic][name](stage).catch((error) => {
     throw new Error(`The program failed on ${side}.`, { cause: error });
   });
   for (const difference of stage.differences) {
     assert.ok(difference in differences, `"${difference}" is not a permitted difference`);
     needed.add(difference);
   }
-  return stage.record;
+  return outcome === 'skip' ? undefined : stage.record;
 }
 
 /** Both records with the permitted differences, but for the one named `except`, taken out. */
@@ -43,8 +43,9 @@ for (const [topic, programs] of Object.entries(peer.programs)) {
   describe(topic, () => {
     for (const name of Object.keys(programs)) {
       for (const mode of modes) {
-        test(`${name} (${mode.protocol}, ${mode.stream ? 'streamed' : 'plain'})`, { timeout: 20_000 }, async () => {
+        test(`${name} (${mode.protocol}, ${mode.stream ? 'streamed' : 'plain'})`, { timeout: 20_000 }, async (t) => {
           const records = [await observe(peer, topic, name, mode), await observe(subject, topic, name, mode)];
+          if (!records[0]) return t.skip('not on this protocol');
           if (subject === peer) return assert.deepEqual(...records);
           const setting = { ...mode, program: name };
           assert.deepEqual(...levelled(records, setting));

@@ -164,3 +164,15 @@ for (const [name, scene] of Object.entries({ ...awaited, ...listeners })) {
     });
   });
 }
+
+test('a callback that hangs with no signal to end it times out', async (t) => {
+  await run(anAgent(), 'Load the wasm');
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const hang = () => {
+    setImmediate(() => t.mock.timers.tick(601_000));
+    return never();
+  };
+  const error = await run(withTool({ needsApproval: hang }), 'Go').catch((error) => error);
+  assert.deepEqual([error.name, error.report.effects[0].status], ['CallbackTimeoutError', 'not_run']);
+  assert.match(error.message, /needsApproval/);
+});

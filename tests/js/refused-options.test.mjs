@@ -34,6 +34,7 @@ for (const [make, message] of [
   [() => agent({ modelSettings: { temperature: Number.NaN } }), /finite number, not NaN/],
   [() => agent({ modelSettings: { retry: { maxRetries: -1 } } }), /retry.*integer from 0/],
   [() => agent({ modelSettings: { retry: { backoff: { delay: 1 } } } }), /backoff.*`delay`/],
+  [() => agent({ modelSettings: { preserveRawUsage: true } }), /`preserveRawUsage` must be false/],
   [() => agent().clone({ tool: [] }), /Did you mean `tools`/],
   [() => agent().asTool({ name: 'x' }), /asTool.*`name`/],
   [() => agent().asTool({ maxTurns: 2.5 }), /`maxTurns` must be/],

@@ -1,5 +1,6 @@
 // What a program is given: scripted models, and a way to run an agent that records everything observable.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Agent,
   type AgentInputItem,
@@ -89,6 +90,11 @@ export class Stage {
       replies.map((reply) => [reply].flat().map(numbered)),
       this.record.requests[name],
     );
+  };
+
+  /** Resolves once the newest model's first request has reached the server. */
+  requested = async (): Promise<void> => {
+    while (!Object.values(this.record.requests).at(-1)?.length) await sleep(2);
   };
 
   /** Adds values to what is compared. */

@@ -41,7 +41,7 @@ export async function blocksBeforeTheModelIsCalled({ model, fails }: Stage) {
   );
 }
 
-export async function holdsToolsUntilInputPasses({ model, play, fails, note }: Stage) {
+export async function holdsToolsUntilInputPasses({ model, play, fails, note, requested }: Stage) {
   const agent = (tripwireTriggered: boolean) =>
     new Agent({
       name: 'A',
@@ -51,7 +51,8 @@ export async function holdsToolsUntilInputPasses({ model, play, fails, note }: S
         {
           name: 'slow',
           execute: async ({ input, agent }) => {
-            await sleep(250);
+            await requested();
+            await sleep(200);
             note('checked', input, agent.name);
             return { tripwireTriggered, outputInfo: null };
           },

@@ -34,7 +34,7 @@ export async function abortsARunningTool({ model, perform, note }: Stage) {
 }
 
 export async function timesOutASilentModel({ model, fails }: Stage) {
-  await fails(ModelTimeoutError, new Agent({ name: 'A', model: model(hang), modelSettings: { timeoutMs: 300 } }), 'Go');
+  await fails(ModelTimeoutError, new Agent({ name: 'A', model: model(hang), modelSettings: { timeoutMs: 750 } }), 'Go');
 }
 
 export async function reportsAProvidersRefusal({ model, fails }: Stage) {

@@ -63,7 +63,7 @@ export async function returnsTextAsAContentPart({ model, play }: Stage) {
 
 export async function returnsImagesAndFiles({ model, play, protocol }: Stage) {
   // Chat Completions has no place for either in a tool's result.
-  if (protocol === 'chat') return;
+  if (protocol === 'chat') return 'skip';
   const parts = [
     { type: 'image', image: { data: new Uint8Array([1, 2, 3]), mediaType: 'image/png' }, detail: 'low' },
     { type: 'image', image: { fileId: 'file_1' } },
@@ -244,7 +244,7 @@ export async function ignoresExtraArguments({ model, play }: Stage) {
 
 export async function checksAResultAgainstItsSchema({ model, play, fails, protocol }: Stage) {
   // The peer allows an output schema only on Responses.
-  if (protocol === 'chat') return;
+  if (protocol === 'chat') return 'skip';
   const agent = (total: unknown) => {
     const sum = tool({
       name: 'sum',
@@ -260,7 +260,7 @@ export async function checksAResultAgainstItsSchema({ model, play, fails, protoc
 }
 
 export async function declaresProviderFieldsAndHostedTools({ model, play, protocol }: Stage) {
-  if (protocol === 'chat') return;
+  if (protocol === 'chat') return 'skip';
   const cached = tool({
     name: 'cached',
     description: 'Cached.',
