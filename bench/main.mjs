@@ -55,5 +55,6 @@ if (!allRows.some(isChosen)) {
 const packages = Object.keys(manifest('.').dependencies);
 console.log(`Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0]?.model}.`);
 console.log(`${packages.map((name) => `${name} ${manifest(`node_modules/${name}`).version}`).join(', ')}.`);
-console.log("Each time is a median. A ratio is against the first column's figure.");
+console.log('Each time is a median after warm-up, or a single run if that takes over 5 s.');
+console.log("A ratio is against the first column's figure.");
 for (const table of TABLES) if (table.rows.some(isChosen)) printTable(table, table.rows.filter(isChosen));

@@ -7,6 +7,8 @@ import { stage } from './trial.mjs';
 
 const WARM_UP_MS = 500;
 const LEAST_SAMPLES = 3;
+/** A run this long is its own warm-up, and is not repeated. */
+const LONG_RUN_MS = 5000;
 
 async function warmRuns(row, contender, seconds) {
   const workload = row.workload();
@@ -26,7 +28,7 @@ async function warmRuns(row, contender, seconds) {
   const first = await sample();
   // After one round, since a faster contender goes on to make more.
   const peakMegabytes = process.resourceUsage().maxRSS / 1024;
-  if (seconds === 0) return { samples: [first], peakMegabytes };
+  if (seconds === 0 || first > LONG_RUN_MS) return { samples: [first], peakMegabytes };
   while (performance.now() < warmAt) await sample();
   const [samples, endAt] = [[], performance.now() + seconds * 1000];
   while (samples.length < LEAST_SAMPLES || performance.now() < endAt) samples.push(await sample());

@@ -55,9 +55,13 @@ export function session(kit, task) {
   };
 }
 
-export async function resumption(kit, task) {
+/** The text of a run that has used up its turns. */
+export async function savedRun(kit, task) {
+  const { state } = await kit.run(clerk(kit, task), PROMPT, { maxTurns: task.turns }).catch((error) => error);
+  return state.toString();
+}
+
+export function resumption(kit, task, text) {
   const agent = clerk(kit, task);
-  const { state } = await kit.run(agent, PROMPT, { maxTurns: task.turns }).catch((error) => error);
-  const text = state.toString();
   return async () => (await kit.RunState.fromString(agent, text)).history.length;
 }

@@ -9,4 +9,4 @@ export const handoff = (task) => api.handoff(kit, task);
 export const nestedAgent = () => api.nestedAgent(kit);
 export const approval = (task) => api.approval({ ...kit, RunState }, task);
 export const session = (task) => api.session({ ...kit, MemorySession }, task);
-export const resumption = (task) => api.resumption({ ...kit, RunState }, task);
+export const resumption = async (task) => api.resumption({ ...kit, RunState }, task, await api.savedRun(kit, task));
