@@ -1,14 +1,13 @@
-import { InspectorPage } from './inspector/page';
-import { OwnModelPage } from './own-model/page';
 import { ScenarioPage } from './scenarios/page';
 import { addressOf, goTo, type Page, page } from './settings/address-bar';
 import { Governor } from './ui/governor';
+import { lazyPage } from './ui/lazy-page';
 import { ThemeSwitch } from './ui/theme-switch';
 
 const PAGES = {
   scenarios: { title: 'Scenarios', Content: ScenarioPage },
-  model: { title: 'Your model', Content: OwnModelPage },
-  inspector: { title: 'Inspector', Content: InspectorPage },
+  model: { title: 'Your model', Content: lazyPage(async () => (await import('./own-model/page')).OwnModelPage) },
+  inspector: { title: 'Inspector', Content: lazyPage(async () => (await import('./inspector/page')).InspectorPage) },
 };
 
 export function App() {

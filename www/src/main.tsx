@@ -4,8 +4,8 @@ import { resumeAfterReload } from './scenarios/page';
 import { followAddressBar } from './settings/address-bar';
 
 followAddressBar();
-resumeAfterReload();
 
 const root = document.getElementById('app') as HTMLElement;
 root.replaceChildren();
 render(<App />, root);
+resumeAfterReload();

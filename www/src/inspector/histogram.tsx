@@ -35,7 +35,10 @@ export function Histogram({ reports, p95 }: { reports: Report[]; p95: number | n
   }
   const tallest = Math.max(...bins.map((bin) => bin.all));
   const labelEvery = Math.ceil(bins.length / MAX_LABELS);
-  const place = (turns: number) => ({ left: `${Math.min((turns + 1) / width / bins.length, 1) * 100}%` });
+  function marker(turns: number, classes: string) {
+    const share = Math.min((turns + 1) / width / bins.length, 1);
+    return { class: `marker ${classes} ${share < 0.5 ? 'early' : ''}`, style: { left: `${share * 100}%` } };
+  }
   const range = (index: number): string =>
     width > 1 ? `${index * width} to ${(index + 1) * width - 1} turns` : plural(index, 'turn');
   return (
@@ -53,12 +56,12 @@ export function Histogram({ reports, p95 }: { reports: Report[]; p95: number | n
           ))}
         </ol>
         {p95 !== null && (
-          <p class="marker busy" style={place(p95)}>
+          <p {...marker(p95, 'busy')}>
             <span>P95: {formatCount(p95)}</span>
           </p>
         )}
         {cap !== undefined && (
-          <p class="marker cap warn" style={place(cap)}>
+          <p {...marker(cap, 'cap warn')}>
             <span>
               {isShared ? 'Cap' : 'Commonest cap'}: {formatCount(cap)} {!isCapInRange && '→'}
             </span>
@@ -66,7 +69,7 @@ export function Histogram({ reports, p95 }: { reports: Report[]; p95: number | n
         )}
       </div>
       <figcaption class="actions">
-        Turns in a run
+        <span>Turns in a run</span>
         {Object.entries(OUTCOMES).map(([outcome, title]) => (
           <span key={outcome} class={`legend ${outcome}`}>
             {title}

@@ -6,6 +6,8 @@ import { openaiChat, type WireModel } from 'flyball';
 export type LoadedModel = { model: WireModel; unload(): Promise<void> };
 
 const CONTEXT_TOKENS = 4096;
+/** Progress is told, and an abort is heard, between batches. */
+const BATCH_TOKENS = 32;
 const ignore = (): void => {};
 
 export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel> {
@@ -14,7 +16,7 @@ export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel
   // Otherwise it fetches a build for older browsers from a CDN.
   llama.setCompat(null);
   try {
-    await llama.loadModel([weights], { n_ctx: CONTEXT_TOKENS, jinja: true });
+    await llama.loadModel([weights], { n_ctx: CONTEXT_TOKENS, n_batch: BATCH_TOKENS, jinja: true });
   } catch (error) {
     await llama.exit().catch(ignore);
     throw error;
@@ -25,7 +27,8 @@ export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel
 
 /** wllama speaks Chat Completions, so it can stand in for `fetch`, and flyball's own codec does the rest. */
 async function answer(llama: Wllama, { body, signal }: RequestInit): Promise<Response> {
-  const request = { ...JSON.parse(body as string), abortSignal: signal };
+  // Without progress, a slow device is silent for so long over the prompt that the call counts as stalled.
+  const request = { ...JSON.parse(body as string), abortSignal: signal, return_progress: true };
   const chunks = await llama.createChatCompletion({ ...request, stream: true } as { messages: []; stream: true });
   const iterator = chunks[Symbol.asyncIterator]();
   const events = new ReadableStream<string>({

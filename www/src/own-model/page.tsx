@@ -93,7 +93,7 @@ function ServerFields() {
         label="Base URL"
         {...bind(modelFields, 'baseURL')}
         placeholder={protocol.value?.usualURL}
-        hint="The server must allow requests from this page (CORS)."
+        hint="It must allow this page’s requests (CORS)."
         fault={origin.value ? undefined : 'Start it with https:// or http://.'}
         wide
       />

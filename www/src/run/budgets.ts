@@ -34,14 +34,15 @@ export function budgetsOf({ report, maxTurns, limits, nowMs, idleMs }: Snapshot,
   };
   const totals = report ?? counted;
   // In a flow `maxTurns` bounds each agent's run, so the latest of them is shown.
-  const ownTurns = models.findLast((row) => row.depth === 0)?.turn ?? report?.ownTurns ?? totals.turns;
+  const latest = models.findLast((row) => row.depth === 0);
+  const ownTurns = latest?.turn ?? report?.ownTurns ?? totals.turns;
   const ofSteps = (amount: number) => (report && !rows.length ? undefined : amount);
 
   const budget = (name: Budget['name'], label: string, used: number | undefined, format = formatCount): Budget => {
     return { name, label, used, format, max: name === 'maxTurns' ? maxTurns : (limits[name] ?? null) };
   };
   return [
-    budget('maxTurns', 'Turns', ownTurns),
+    budget('maxTurns', latest?.indent ? 'Latest agent’s turns' : 'Turns', ownTurns),
     budget('totalTurns', 'Total turns', totals.turns),
     budget('toolCalls', 'Tool calls', totals.toolCalls),
     budget('tokens', 'Tokens', totals.usage?.totalTokens),

@@ -18,6 +18,9 @@ const HEADLINES = new Map<RunReason, string>([
   ['running', 'Saved before it stopped'],
 ]);
 
+/** The stops that a run brings on itself. A pause or an abort has no `cause` worth showing. */
+const CAUSED: RunReason[] = ['max_turns', 'limit', 'loop'];
+
 function verdictOf({ report, thrown, isLive }: Snapshot, notice: Notice): Notice & { tone: Tone } {
   if (report) {
     const { reason, message, diagnosis = '', turns } = report;
@@ -59,7 +62,7 @@ export function Outcome({ snapshot, notice, load, children }: Props) {
         {report && (
           <p class="as-code">
             <code>reason: '{clip(report.reason, 80)}'</code>
-            {report.cause && <code>cause: '{clip(report.cause, 80)}'</code>}
+            {report.cause && CAUSED.includes(report.reason) && <code>cause: '{clip(report.cause, 80)}'</code>}
             {thrown && <code>throws {thrown.name}</code>}
           </p>
         )}

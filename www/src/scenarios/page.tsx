@@ -77,7 +77,7 @@ export function ScenarioPage() {
           ready={{
             headline: 'Watch an agent run away, be stopped, and continue',
             detail:
-              'Press Run. The model is scripted, so there is no key and no request. The loop is the real one: Rust, compiled to WebAssembly, in this tab.',
+              'Press Run. The model is scripted, so you need no key. The loop is the real one, running in this tab as WebAssembly.',
           }}
           running={isWaitingForBank.value ? RELOAD_NOW : RUNNING}
           whileRunning={reloadButton}

@@ -44,7 +44,8 @@ function textOf(item: AgentInputItem): string {
   if (item.type === 'function_call') return item.name + item.arguments;
   const body = item.type === 'function_call_result' ? item.output : 'content' in item ? item.content : '';
   if (typeof body === 'string') return body;
-  return [body].flat().reduce((text, part) => text + ('text' in part ? part.text : ''), '');
+  const part = Array.isArray(body) ? body[0] : body;
+  return part && 'text' in part ? part.text : '';
 }
 
 const tokensIn = (items: AgentInputItem[]): number =>
