@@ -93,8 +93,11 @@ for (const [during, pausedAt] of [
   test(`a pause during ${during} loses no call and leaves none in doubt`, async () => {
     const id = `pause-${pausedAt.replace(' ', '')}`;
     outside.onRequest = ({ name }) => name === pausedAt && ask(id, 'pause');
-    await ask(id, 'create', {});
+    // An engine that answers more slowly than the store gives the run the chance to get ahead of it.
+    await ask(id, 'create', { latencyMs: 150 });
     assert.equal((await reaches(id, 'paused')).status, 'paused');
+    // The local engine drops a resume that comes before the paused invocation has returned.
+    await until(() => outside.seen(id, 'exit').length);
     outside.onRequest = () => {};
     await ask(id, 'resume');
     const { report } = await approveToEnd(id);

@@ -27,11 +27,12 @@ function agentFor(plan, world) {
 }
 
 export class DeskWorkflow extends WorkflowEntrypoint {
-  async run({ instanceId: runId, payload: { plan, failingAppend, ...options } }, step) {
+  async run({ instanceId: runId, payload: { plan, failingAppend, latencyMs = 0, ...options } }, step) {
     const world = remoteWorld(this.env.OUTSIDE, runId);
     const tell = (kind, name) => fetch(`${this.env.OUTSIDE}/world?${new URLSearchParams({ runId, kind, name })}`);
     const watched = {
-      do: (name, config, callback) => step.do(name, config, () => tell('step', name).then(callback)),
+      do: (name, config, callback) =>
+        step.do(name, config, () => tell('step', name).then(callback)).finally(() => scheduler.wait(latencyMs)),
       sleep: (...args) => step.sleep(...args),
       waitForEvent: (...args) => step.waitForEvent(...args),
     };
@@ -44,7 +45,7 @@ export class DeskWorkflow extends WorkflowEntrypoint {
       runId,
       maxTurns: 50,
       onApproval: ({ id }) => tell('approval', id),
-    });
+    }).finally(() => tell('exit', ''));
     return { finalOutput, report };
   }
 }
