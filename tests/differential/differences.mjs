@@ -47,15 +47,6 @@ export const differences = {
     });
     remove(flyball.hooks, (hook) => hook.includes('agent_tool'));
   }),
-  'mcp-text': only(/^usesTheToolsOfAnMcpServer/, ({ peer }) => {
-    const part = { type: 'text', text: 'Contents' };
-    reword(peer.hooks, JSON.stringify(part), part.text);
-    each(peer, (node) => {
-      if (node.output?.[0]?.type === 'input_text')
-        node.output = node.type === 'function_call_output' ? part.text : part;
-      else if (node.type === 'tool_call_output_item' && node.output.text) node.output = part.text;
-    });
-  }),
   'mcp-schemas': only(/^usesTheToolsOfAnMcpServer/, ({ peer }) =>
     each(peer.requests, (node) => {
       if (node.properties?.path) node.additionalProperties = false;

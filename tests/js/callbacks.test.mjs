@@ -169,7 +169,8 @@ test('a callback that hangs with no signal to end it times out', async (t) => {
   await run(anAgent(), 'Load the wasm');
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const hang = () => {
-    setImmediate(() => t.mock.timers.tick(601_000));
+    const clock = setInterval(() => t.mock.timers.tick(60_000));
+    t.after(() => clearInterval(clock));
     return never();
   };
   const error = await run(withTool({ needsApproval: hang }), 'Go').catch((error) => error);
