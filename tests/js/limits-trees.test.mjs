@@ -30,6 +30,7 @@ function grow(seed, { hangs = 0, greed = 0.3 } = {}) {
     if (chance(hangs) && ++books.hung) await never();
     for (let ticks = int(0, 3); ticks > 0; ticks--) await nextTick();
   };
+  const started = new Set();
   let names = 0;
 
   function agentAt(depth, mayHandOff = true) {
@@ -55,7 +56,10 @@ function grow(seed, { hangs = 0, greed = 0.3 } = {}) {
       );
     }
     const agent = new Agent({ name: `agent${names++}`, instructions: prose(), model, tools });
-    agent.on('agent_tool_start', () => books.toolCalls++);
+    // A resumed agent tool starts again, and is still one call.
+    agent.on('agent_tool_start', (_context, _tool, { toolCall }) => {
+      books.toolCalls = started.add(toolCall.callId).size;
+    });
     if (mayHandOff && chance(0.3)) {
       agent.handoffs.push(agentAt(depth, false));
       agent.handoffs[0].handoffs.push(agent);
