@@ -117,7 +117,7 @@ pageTest(
 );
 
 pageTest(
-  'llama.cpp is not fetched for what is not a model',
+  'what is not a model is refused, and llama.cpp is fetched only for a GGUF file',
   { hash: 'page=model&protocol=tab', viewport: PHONE },
   async (page) => {
     assert.ok(await button(page, 'Run').isDisabled());
@@ -137,6 +137,10 @@ pageTest(
     await page.getByText('Could not load a.txt.').waitFor();
     const fetched = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name));
     assert.ok(fetched.length > 0 && !fetched.some((name) => name.includes('llama')));
+
+    const damaged = { name: 'cut.gguf', mimeType: 'text/plain', buffer: Buffer.from('GGUF and then nothing of use') };
+    await field(page, 'Choose a file').setInputFiles(damaged);
+    await page.getByText('Could not load cut.gguf. It is damaged').waitFor();
     await assertAccessible(page);
   },
 );

@@ -17,6 +17,9 @@ export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel
   llama.setCompat(null);
   try {
     await llama.loadModel([weights], { n_ctx: CONTEXT_TOKENS, n_batch: BATCH_TOKENS, jinja: true });
+    // `loadModel` resolves even if llama.cpp refused the file.
+    if (!llama.getModelMetadata().hparams.nVocab)
+      throw new Error('It is damaged, or of a kind that llama.cpp cannot run.');
   } catch (error) {
     await llama.exit().catch(ignore);
     throw error;
@@ -29,13 +32,13 @@ export async function loadGguf(name: string, weights: Blob): Promise<LoadedModel
 async function answer(llama: Wllama, { body, signal }: RequestInit): Promise<Response> {
   // Without progress, a slow device is silent for so long over the prompt that the call counts as stalled.
   const request = { ...JSON.parse(body as string), abortSignal: signal, return_progress: true };
-  const chunks = await llama.createChatCompletion({ ...request, stream: true } as { messages: []; stream: true });
-  const iterator = chunks[Symbol.asyncIterator]();
   const events = new ReadableStream<string>({
-    async pull(controller) {
-      const { done, value } = await iterator.next();
-      controller.enqueue(`data: ${done ? '[DONE]' : JSON.stringify(value)}\n\n`);
-      if (done) controller.close();
+    // wllama's iterator would leave a rejection unhandled after an abort, so its callback is used.
+    async start(controller) {
+      const onData = (chunk: unknown): void => controller.enqueue(`data: ${JSON.stringify(chunk)}\n\n`);
+      await llama.createChatCompletion({ ...request, stream: true, onData });
+      controller.enqueue('data: [DONE]\n\n');
+      controller.close();
     },
   });
   return new Response(events.pipeThrough(new TextEncoderStream()), {

@@ -56,7 +56,9 @@ export const costCap: Scenario = {
       ),
       script({ results }) {
         const findings = TOPICS.flatMap((topic) => results(toolName(topic)));
-        if (findings.length) return { say: findings.join(' ') };
+        const findingOn = (topic: string) =>
+          findings.find((text) => text.startsWith(topic)) ?? `${topic}: not finished.`;
+        if (findings.length) return { say: TOPICS.map(findingOn).join(' ') };
         return {
           say: 'I will split this three ways.',
           calls: TOPICS.map((topic) => [toolName(topic), { input: topic }]),
