@@ -62,7 +62,7 @@ test('importing touches neither the wasm, the network nor a timer', async () => 
     for (const name of ['WebAssembly', 'fetch', 'setTimeout', 'setInterval', 'atob', 'crypto', 'TextEncoder', 'TextDecoder']) {
       Object.defineProperty(globalThis, name, { get: () => void touched.push(name) });
     }
-    for (const entry of ['', '/testing', '/flows', '/stores']) await import('flyball' + entry);
+    for (const entry of ['', '/testing', '/flows', '/stores', '/proxy', '/ai-sdk']) await import('flyball' + entry);
     console.log(JSON.stringify(touched));`;
   assert.deepEqual(await evaluate(code), []);
 });
@@ -90,7 +90,8 @@ test('flyball/slim carries no wasm, asks for it, and conforms once a load succee
 });
 
 test('a bundle has the wasm once if it runs anything, and otherwise not at all', async () => {
-  const copiesOfWasm = async (code) => (await bundled(code)).match(/[\w+/]{10000,}/g)?.length ?? 0;
+  // Longer than any of the parts that come beside the core.
+  const copiesOfWasm = async (code) => (await bundled(code)).match(/(?<=")[\w+/]{60000,}/g)?.length ?? 0;
   assert.equal(await copiesOfWasm("export { graph } from 'flyball/flows';"), 1);
   assert.equal(await copiesOfWasm("export * from 'flyball'; export * from 'flyball/flows';"), 1);
   assert.equal(await copiesOfWasm("export { MaxTurnsExceededError, resolveTurnLimit } from 'flyball';"), 0);
