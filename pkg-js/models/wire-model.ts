@@ -24,7 +24,7 @@ export type Endpoint = {
   browser: boolean;
 };
 
-// A registered symbol, so that the ESM and CommonJS copies agree. Behind it is a function, so that no log shows the key.
+// A registered symbol, so that the ESM and CommonJS copies agree. It names a function, so no log shows the key.
 export const ENDPOINT = Symbol.for('flyball.endpoint');
 
 /**

@@ -1,4 +1,4 @@
-//! String search for the codecs. Each use of `str`'s generic patterns costs about 100 bytes of wasm, and they have many.
+//! String search for the codecs, without `str`'s generic patterns, which add wasm at each of their many uses.
 
 /// The text before and after the first `mark`.
 #[inline(never)]

@@ -28,7 +28,7 @@ macro_rules! members {
 members!(&str => string, &String => string, String => Json::from, Value => Json::from, &Json<'_> => Json::owned);
 members!(Vec<Value> => Json::from, bool => Json::from, u64 => Json::from);
 
-/// Like `object!`, but it builds in place and copies borrowed text, which takes half the wasm for each member.
+/// Like `object!`, but it builds in place and copies borrowed text, which takes less wasm for each member.
 macro_rules! shape {
     ($($key:literal : $value:expr),+ $(,)?) => {{
         let mut object = $crate::json::Json::Null;

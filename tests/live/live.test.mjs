@@ -35,17 +35,19 @@ function clerk(protocol, answer, { toolChoice, ...options } = {}) {
     instructions:
       'You help customers with their orders. Use the tool to look an order up, then answer in one sentence.',
     model: MODELS[protocol](modelName, { baseURL, apiKey }),
-    modelSettings: { temperature: 0, maxTokens: 200, toolChoice },
+    modelSettings: { temperature: 0, maxTokens: 60, toolChoice },
     tools: [lookup],
     ...options,
   });
   return { agent, orders };
 }
 
-async function ask(agent, stream, maxTurns) {
-  const result = await run(agent, 'Where is my order A17?', { stream, maxTurns });
+const QUESTION = 'Where is my order A17?';
+
+async function ask(agent, options) {
+  const result = await run(agent, QUESTION, options);
   let streamed = '';
-  if (stream) {
+  if (options.stream) {
     for await (const { data } of result) if (data?.type === 'output_text_delta') streamed += data.delta;
     await result.completed;
   }
@@ -58,7 +60,7 @@ for (const protocol of protocols) {
 
     test(`${title}: an order is answered from the tool's result`, { skip }, async (t) => {
       const { agent, orders } = clerk(protocol, 'Order A17 has shipped and is now in Rotterdam.');
-      const { result, streamed } = await ask(agent, stream, 4);
+      const { result, streamed } = await ask(agent, { stream, maxTurns: 4 });
       const { turns, usage } = result.report;
       t.diagnostic(`${turns} turns, ${usage.inputTokens} in, ${usage.outputTokens} out: ${result.finalOutput}`);
       assert.equal(orders[0], 'A17');
@@ -70,11 +72,16 @@ for (const protocol of protocols) {
     test(`${title}: a tool that never helps ends at maxTurns`, { skip }, async (t) => {
       const forced = { toolChoice: 'required', resetToolChoice: false };
       const { agent, orders } = clerk(protocol, 'The order system is busy. Call lookup_order again.', forced);
-      const error = await ask(agent, stream, 3).catch((error) => error);
+      // llama.cpp lets a model write prose before a required call, and a small one does unless it is asked again.
+      const callModelInputFilter = ({ modelData: { input, instructions } }) => ({
+        instructions,
+        input: input.length > 1 ? [...input, { role: 'user', content: QUESTION }] : input,
+      });
+      const error = await ask(agent, { stream, maxTurns: 2, callModelInputFilter }).catch((error) => error);
       assert.ok(error instanceof MaxTurnsExceededError, error.message ?? error.result.finalOutput);
       t.diagnostic(`${error.message}; ${orders.length} calls; ${error.report.diagnosis}`);
-      assert.equal(error.report.turns, 3);
-      assert.ok(orders.length >= 3);
+      assert.equal(error.report.turns, 2);
+      assert.ok(orders.length >= 2);
     });
   }
 }

@@ -14,7 +14,8 @@ use crate::wire::{Endpoint, Offer, Protocol};
 
 impl RequestFormat for Gemini {
     fn setting_places(&self) -> &'static str {
-        "temperature=generationConfig.temperature topP=generationConfig.topP maxTokens=generationConfig.maxOutputTokens \
+        "temperature=generationConfig.temperature topP=generationConfig.topP \
+         maxTokens=generationConfig.maxOutputTokens \
          frequencyPenalty=generationConfig.frequencyPenalty presencePenalty=generationConfig.presencePenalty \
          reasoning.effort= reasoning.summary="
     }
@@ -169,8 +170,9 @@ fn fit_schema(schema: &mut Value) {
         schema.members().retain(|(keyword, _)| keyword.starts_with('$'));
     }
     describe_refused(schema, |keyword, _| {
-        let accepted = "$id $defs $ref $anchor definitions type format title description enum items prefixItems minItems \
-            maxItems minimum maximum anyOf oneOf allOf properties additionalProperties required propertyOrdering";
+        let accepted = "$id $defs $ref $anchor definitions type format title description enum items prefixItems \
+            minItems maxItems minimum maximum anyOf oneOf allOf properties additionalProperties required \
+            propertyOrdering";
         one_of(keyword, accepted)
     });
 }
