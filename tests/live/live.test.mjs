@@ -42,10 +42,8 @@ function clerk(protocol, answer, { toolChoice, ...options } = {}) {
   return { agent, orders };
 }
 
-const QUESTION = 'Where is my order A17?';
-
 async function ask(agent, options) {
-  const result = await run(agent, QUESTION, options);
+  const result = await run(agent, 'Where is my order A17?', options);
   let streamed = '';
   if (options.stream) {
     for await (const { data } of result) if (data?.type === 'output_text_delta') streamed += data.delta;
@@ -72,11 +70,9 @@ for (const protocol of protocols) {
     test(`${title}: a tool that never helps ends at maxTurns`, { skip }, async (t) => {
       const forced = { toolChoice: 'required', resetToolChoice: false };
       const { agent, orders } = clerk(protocol, 'The order system is busy. Call lookup_order again.', forced);
-      // llama.cpp lets a model write prose before a required call, and a small one does unless it is asked again.
-      const callModelInputFilter = ({ modelData: { input, instructions } }) => ({
-        instructions,
-        input: input.length > 1 ? [...input, { role: 'user', content: QUESTION }] : input,
-      });
+      // llama.cpp allows prose before a required call, and some chat templates forbid a call after a result.
+      // So the history is trimmed to the question, as an overeager context filter would, and the model asks again.
+      const callModelInputFilter = ({ modelData }) => ({ ...modelData, input: modelData.input.slice(0, 1) });
       const error = await ask(agent, { stream, maxTurns: 2, callModelInputFilter }).catch((error) => error);
       assert.ok(error instanceof MaxTurnsExceededError, error.message ?? error.result.finalOutput);
       t.diagnostic(`${error.message}; ${orders.length} calls; ${error.report.diagnosis}`);
