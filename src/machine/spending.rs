@@ -11,6 +11,10 @@ use crate::history::Usage;
 use crate::wire::Prompt;
 use std::cell::Cell;
 
+/// What a server's chat template adds to every prompt, and to one with tools. Only a first call relies on these.
+const TEMPLATE_TOKENS: u64 = 8;
+const TOOL_TEMPLATE_TOKENS: u64 = 80;
+
 /// The output kept back for a wrap-up, with room for its note.
 const WRAP_UP_TOKENS: u64 = 320;
 
@@ -54,7 +58,8 @@ impl Meter {
 pub fn input_tokens(run: &Run, agent: &Agent, prompt: &Prompt) -> u64 {
     let conversation = &mut *run.conversation.borrow_mut();
     let meter = &mut conversation.meter;
-    let preamble = agent.declared_tokens() + prompt.instructions.map_or(0, estimate_text);
+    let template = TEMPLATE_TOKENS + if agent.tools.is_empty() { 0 } else { TOOL_TEMPLATE_TOKENS };
+    let preamble = template + agent.declared_tokens() + prompt.instructions.map_or(0, estimate_text);
     let counted = meter.preamble.replace(preamble).unwrap_or(if meter.is_measured { preamble } else { 0 });
     let new_items = conversation.items.iter().skip(meter.counted_items).map(estimate_item).sum::<u64>();
     meter.tokens = meter.tokens.saturating_add(new_items + preamble).saturating_sub(counted);
