@@ -11,6 +11,7 @@ import type { InputGuardrail, OutputGuardrail } from './guardrail.js';
 import type { HandoffInputFilter } from './handoff.js';
 import type { RunItem } from './items.js';
 import { checkModelSettings } from './model-settings.js';
+import type { Provider } from './models/provider.js';
 import type { WireModel } from './models/wire-model.js';
 import {
   ANYTHING,
@@ -40,7 +41,6 @@ import type {
   Awaitable,
   Loose,
   Model,
-  ModelProvider,
   ModelResponse,
   ModelSettings,
   ResolvedAgentOutput,
@@ -154,7 +154,7 @@ type SharedOptions<TContext> = {
 
 export type RunConfig = SharedOptions<Loose> & {
   model?: string | Model | WireModel;
-  modelProvider?: ModelProvider;
+  modelProvider?: Provider;
   modelSettings?: ModelSettings;
   handoffInputFilter?: HandoffInputFilter;
   inputGuardrails?: InputGuardrail[];

@@ -1,9 +1,19 @@
+export {
+  OpenAIChatCompletionsModel,
+  type OpenAIChatCompletionsModelOptions,
+  type OpenAIClient,
+  OpenAIResponsesModel,
+} from './openai-client.js';
+export {
+  getDefaultOpenAIClient,
+  OpenAIProvider,
+  type OpenAIProviderOptions,
+  setDefaultOpenAIClient,
+} from './openai-provider.js';
 export { anthropic, gemini, type ModelOptions, openaiChat, openaiResponses } from './protocols.js';
 export {
   defaultModelProvider,
   getDefaultModel,
-  OpenAIProvider,
-  type OpenAIProviderOptions,
   setDefaultModelProvider,
   setDefaultOpenAIKey,
   setOpenAIAPI,

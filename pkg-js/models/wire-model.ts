@@ -1,3 +1,5 @@
+import type { ModelSettings } from '../types/index.js';
+
 export type Protocol = 'chat' | 'responses' | 'anthropic' | 'gemini';
 
 /** USD per million tokens. */
@@ -12,6 +14,8 @@ export interface WireModel {
   readonly price?: Price;
   /** Set only if the caller gave one. */
   readonly fetch?: ModelFetch;
+  /** Settings that lie under the runner's and the agent's. */
+  defaultSettings?(stream: boolean): ModelSettings;
 }
 
 /** The JSON of Rust's `Endpoint`. It holds the key. */

@@ -14,12 +14,8 @@ after(server.close);
 const modes = ['chat', 'responses'].flatMap((protocol) => [false, true].map((stream) => ({ protocol, stream })));
 const needed = new Set();
 
-async function observe({ side, Stage, programs, connect }, topic, name, mode) {
-  const stage = new Stage({
-    side,
-    ...mode,
-    connect: (model, replies, requests) => connect(mode.protocol, model, server.script(replies, requests)),
-  });
+async function observe({ side, Stage, programs }, topic, name, mode) {
+  const stage = new Stage({ side, ...mode, serve: server.script });
   const outcome = await programs[topic][name](stage).catch((error) => {
     throw new Error(`The program failed on ${side}.`, { cause: error });
   });

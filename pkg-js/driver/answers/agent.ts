@@ -65,7 +65,10 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
     agent,
     model,
     source: SOURCES[model?.protocol],
-    settings: mergeModelSettings(settings.modelSettings, agent.modelSettings),
+    settings: [settings.modelSettings, agent.modelSettings].reduce(
+      mergeModelSettings,
+      model?.defaultSettings?.(!!run.sink),
+    ) as ModelSettings,
     tools: offered.filter((entry) => entry.type === 'function'),
     hosted: offered.filter((entry) => entry.type === 'hosted_tool'),
     handoffs: offered.filter((entry) => !entry.type).map(getHandoff),

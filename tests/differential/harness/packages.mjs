@@ -1,8 +1,7 @@
-// Builds the programs once for each package. Only the import line differs, and the way to name a model's URL.
+// Builds the programs once for each package. Only the import line differs.
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import OpenAI from 'openai';
 
 process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
 
@@ -36,11 +35,5 @@ export async function load(entries) {
   const { Stage, ...programs } = await import(outfile);
   const kit = await import(entries.main);
   kit.setTracingDisabled(true);
-
-  const connect = (protocol, name, baseURL) => {
-    if (side === 'flyball') return (protocol === 'chat' ? kit.openaiChat : kit.openaiResponses)(name, { baseURL });
-    const client = new OpenAI({ baseURL, apiKey: 'unused', maxRetries: 0 });
-    return new (protocol === 'chat' ? kit.OpenAIChatCompletionsModel : kit.OpenAIResponsesModel)(client, name);
-  };
-  return { side, Stage, programs, connect };
+  return { side, Stage, programs };
 }

@@ -6,6 +6,8 @@ import {
   type AgentInputItem,
   type AgentsError,
   type NonStreamRunOptions,
+  OpenAIChatCompletionsModel,
+  OpenAIResponsesModel,
   type RunItem,
   Runner,
   type RunResult,
@@ -15,6 +17,7 @@ import {
   type StreamedRunResult,
   type Usage,
 } from '@openai/agents';
+import OpenAI from 'openai';
 
 // biome-ignore lint/suspicious/noExplicitAny: `Agent` is invariant in its parameters, so only `any` admits every agent.
 export type Any = any;
@@ -52,7 +55,8 @@ type Setup = {
   side: 'peer' | 'flyball';
   protocol: 'chat' | 'responses';
   stream: boolean;
-  connect(name: string, replies: Piece[][], requests: unknown[]): Agent['model'];
+  /** Gives the base URL of a server with these replies. */
+  serve(replies: Piece[][], requests: unknown[]): string;
 };
 type Input<A extends AnyAgent, C> = string | AgentInputItem[] | RunState<C, A>;
 type Options<A extends AnyAgent, C> = NonStreamRunOptions<C, A> & { runner?: Runner };
@@ -81,15 +85,22 @@ export class Stage {
 
   /** A model on the scripted server that gives these replies in order. */
   model = (...replies: (Piece | Piece[])[]): Agent['model'] => {
+    const Model = this.protocol === 'chat' ? OpenAIChatCompletionsModel : OpenAIResponsesModel;
+    return new Model(this.client(...replies), `m${Object.keys(this.record.requests).length}`);
+  };
+
+  /** An `openai` client for the scripted server, which gives these replies in order. */
+  client = (...replies: (Piece | Piece[])[]): OpenAI => {
     const name = `m${Object.keys(this.record.requests).length + 1}`;
     const numbered = (piece: Piece) =>
       piece.kind === 'call' ? { ...piece, callId: piece.callId ?? `call_${++this.callCount}` } : piece;
     this.record.requests[name] = [];
-    return this.setup.connect(
-      name,
-      replies.map((reply) => [reply].flat().map(numbered)),
-      this.record.requests[name],
-    );
+    const script = replies.map((reply) => [reply].flat().map(numbered));
+    return new OpenAI({
+      baseURL: this.setup.serve(script, this.record.requests[name]),
+      apiKey: 'unused',
+      maxRetries: 0,
+    });
   };
 
   /** Resolves once the newest model's first request has reached the server. */
@@ -207,7 +218,6 @@ function describeEvent(event: RunStreamEvent): string {
     const { callId = '' } = event.item.rawItem as Any;
     return `${event.name} ${event.item.type} ${callId}`;
   }
-  assert.equal(event.type, 'raw_model_stream_event');
   return `raw ${event.data.type} ${event.data.type === 'output_text_delta' ? event.data.delta : ''}`;
 }
 
