@@ -39,4 +39,7 @@ export class RunAgentUpdatedStreamEvent {
   constructor(public agent: AnyAgent) {}
 }
 
-export type RunStreamEvent = RunRawModelStreamEvent | RunItemStreamEvent | RunAgentUpdatedStreamEvent | BudgetWarning;
+export type RunStreamEvent = RunRawModelStreamEvent | RunItemStreamEvent | RunAgentUpdatedStreamEvent;
+
+/** An event of a run that has `limits`. No other run warns. */
+export type LimitedRunStreamEvent = RunStreamEvent | BudgetWarning;

@@ -109,9 +109,9 @@ export class RunResult<TContext, TAgent extends Agent<TContext, AgentOutputType>
 }
 
 /** A run in progress. It goes on whether or not it is read; leaving its stream early cancels it. */
-export class StreamedRunResult<TContext, TAgent extends Agent<TContext, AgentOutputType>>
+export class StreamedRunResult<TContext, TAgent extends Agent<TContext, AgentOutputType>, TEvent = RunStreamEvent>
   extends RunResult<TContext, TAgent>
-  implements AsyncIterable<RunStreamEvent>
+  implements AsyncIterable<TEvent>
 {
   /** Resolves when the run has ended or was cancelled, and rejects if it failed. */
   readonly completed: Promise<void>;
@@ -149,11 +149,11 @@ export class StreamedRunResult<TContext, TAgent extends Agent<TContext, AgentOut
     return this.state.summary.maxTurns;
   }
 
-  [Symbol.asyncIterator](): AsyncIterator<RunStreamEvent> {
-    return this.#events.read(false) as AsyncIterator<RunStreamEvent>;
+  [Symbol.asyncIterator](): AsyncIterator<TEvent> {
+    return this.#events.read(false) as AsyncIterator<TEvent>;
   }
 
-  toStream(): ReadableStream<RunStreamEvent> & AsyncIterable<RunStreamEvent> {
+  toStream(): ReadableStream<TEvent> & AsyncIterable<TEvent> {
     return this.#events.toStream(false);
   }
 

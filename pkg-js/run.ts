@@ -1,8 +1,15 @@
 import type { Agent } from './agent.js';
 import { launch } from './driver/launch.js';
+import type { LimitedRunStreamEvent } from './events.js';
 import { RunHooks } from './hooks.js';
 import { RunResult, StreamedRunResult } from './result.js';
-import { checkRunConfig, type NonStreamRunOptions, type RunConfig, type StreamRunOptions } from './run-options.js';
+import {
+  checkRunConfig,
+  type NonStreamRunOptions,
+  type RunConfig,
+  type RunLimits,
+  type StreamRunOptions,
+} from './run-options.js';
 import type { RunState } from './state.js';
 import type { AgentInputItem, AgentOutputType, AnyAgent, Loose } from './types/index.js';
 
@@ -23,6 +30,11 @@ export class Runner extends RunHooks<Loose, AgentOutputType> {
     input: Input<TContext, TAgent>,
     options?: NonStreamRunOptions<TContext, TAgent>,
   ): Promise<RunResult<TContext, TAgent>>;
+  run<TAgent extends Agent<Loose, Loose>, TContext = undefined>(
+    agent: TAgent,
+    input: Input<TContext, TAgent>,
+    options: StreamRunOptions<TContext, TAgent> & { limits: RunLimits },
+  ): Promise<StreamedRunResult<TContext, TAgent, LimitedRunStreamEvent>>;
   run<TAgent extends Agent<Loose, Loose>, TContext = undefined>(
     agent: TAgent,
     input: Input<TContext, TAgent>,
@@ -49,6 +61,11 @@ export function run<TAgent extends Agent<Loose, Loose>, TContext = undefined>(
   input: Input<TContext, TAgent>,
   options?: NonStreamRunOptions<TContext, TAgent>,
 ): Promise<RunResult<TContext, TAgent>>;
+export function run<TAgent extends Agent<Loose, Loose>, TContext = undefined>(
+  agent: TAgent,
+  input: Input<TContext, TAgent>,
+  options: StreamRunOptions<TContext, TAgent> & { limits: RunLimits },
+): Promise<StreamedRunResult<TContext, TAgent, LimitedRunStreamEvent>>;
 export function run<TAgent extends Agent<Loose, Loose>, TContext = undefined>(
   agent: TAgent,
   input: Input<TContext, TAgent>,

@@ -1,6 +1,6 @@
 // A streamed run in the AI SDK's UI message stream protocol, which `useChat` reads.
 import { UserError } from '../errors.js';
-import type { RunStreamEvent } from '../events.js';
+import type { LimitedRunStreamEvent } from '../events.js';
 import type { RunItem, RunToolApprovalItem } from '../items.js';
 import { checkOptions, checkValue, FUNCTION } from '../options.js';
 import type { RunReport } from '../report.js';
@@ -18,7 +18,7 @@ export type UIMessageResponseOptions = {
   onError?: (error: unknown) => string | void;
 };
 
-type Result = StreamedRunResult<Loose, Loose>;
+type Result = StreamedRunResult<Loose, Loose, LimitedRunStreamEvent>;
 
 /** A call that the client shows, as `id`, without a result. The run at index `run` of the tree knows it as `callId`. */
 export type OpenCall = { id: string; run: number; callId: string; denied?: boolean };
@@ -122,7 +122,7 @@ class ChunkWriter {
     this.text += `data: ${JSON.stringify(chunk)}\n\n`;
   }
 
-  hear(event: RunStreamEvent): void {
+  hear(event: LimitedRunStreamEvent): void {
     if (event.type === 'run_item_stream_event') this.hearItem(event.item);
     if (event.type !== 'raw_model_stream_event') return;
     const { data } = event;

@@ -165,7 +165,7 @@ export class LiveRun {
       this.accept?.();
     } else {
       const warning: BudgetWarning = { type: 'budget_warning', ...data };
-      this.sink?.push(warning);
+      this.sink?.push(warning as Loose);
       for (const observer of this.tree.observers ?? []) this.pump(() => observer.onWarning?.(warning));
     }
   }

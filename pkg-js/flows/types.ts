@@ -1,4 +1,4 @@
-import type { RunStreamEvent } from '../events.js';
+import type { LimitedRunStreamEvent } from '../events.js';
 import type { RunResult, StreamedRunResult } from '../result.js';
 import type { NonStreamRunOptions, RunErrorHandlerInput, RunErrorKind } from '../run-options.js';
 import type { RunState } from '../state.js';
@@ -30,7 +30,7 @@ export type FlowEvent = {
 };
 
 /** An agent's event carries the `node` that it came from, since parallel nodes share the stream. */
-export type FlowStreamEvent = FlowEvent | (RunStreamEvent & { node?: string });
+export type FlowStreamEvent = FlowEvent | (LimitedRunStreamEvent & { node?: string });
 
 export type FlowResult<TOutput, TContext = Loose> = Omit<RunResult<TContext, AnyAgent>, 'finalOutput'> & {
   /** Undefined if the flow waits for an approval or was cancelled. */

@@ -55,3 +55,11 @@ declare const message: UIMessage<RunMetadata>;
 message.metadata?.turns satisfies number | undefined;
 // @ts-expect-error: `authorize` is required.
 keyProxy({ protocol: 'chat', models: ['small'] });
+
+// A warning is among a stream's events only where limits are set.
+const limited = await run(new Agent({ name: 'A' }), 'Go', { stream: true, limits: { tokens: 1000 } });
+toUIMessageResponse(limited);
+for await (const event of limited) if (event.type === 'budget_warning') event.max satisfies number;
+for await (const event of await run(new Agent({ name: 'A' }), 'Go', { stream: true })) {
+  event.type satisfies `${string}_stream_event`;
+}
