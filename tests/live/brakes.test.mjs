@@ -49,7 +49,12 @@ test('a token cap cuts a long answer', { skip }, async (t) => {
 });
 
 test('loop detection stops a repeated call', { skip }, async (t) => {
-  const running = run(runaway('Busy. Try again.'), 'Where is order 42?', { loopDetection: 'stop' });
+  // History trimmed too hard is a common cause of loops, and one that any model falls into.
+  const callModelInputFilter = ({ modelData }) => ({ input: modelData.input.slice(0, 1) });
+  const running = run(runaway('Busy. Try again.'), 'Where is order 42?', {
+    loopDetection: 'stop',
+    callModelInputFilter,
+  });
   const { reason, cause } = await outcomeOf(t, running);
   assert.deepEqual([reason, cause], ['loop', 'repeating']);
 });
