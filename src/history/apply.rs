@@ -353,7 +353,8 @@ impl Tree {
         }
         let log = &mut self.runs[run];
         (log.agent, log.agent_started) = (handoff.agent.into(), false);
-        log.responses.last_mut().ok_or("no reply asked for it")?.handed_to = Some(log.agent.clone());
+        let asked = log.responses.iter_mut().rfind(|response| !response.calls.is_empty());
+        asked.ok_or("no reply asked for it")?.handed_to = Some(log.agent.clone());
         self.gather(run, true)
     }
 

@@ -132,6 +132,12 @@ impl RunLog {
         self.responses.last()?.finish
     }
 
+    /// The output limit cut the reply that asked for the open calls. A wrap-up may have come after that reply.
+    pub fn batch_was_cut_off(&self) -> bool {
+        let asked = self.responses.iter().rfind(|response| !response.calls.is_empty());
+        asked.is_some_and(|response| response.finish == Some(ReplyFinish::Truncated))
+    }
+
     pub fn has_held_input(&self) -> bool {
         !self.held_input.is_empty()
     }

@@ -3,7 +3,7 @@
 use super::agent::Agent;
 use super::lifecycle::GRACE;
 use super::*;
-use crate::history::{CallKind, CallStatus, Change, ReplyFinish};
+use crate::history::{CallKind, CallStatus, Change};
 use std::future::pending;
 
 const CUT_OFF: &str =
@@ -13,7 +13,7 @@ const CUT_OFF: &str =
 pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
     let open: Vec<usize> = run.log().batch.clone().filter(|call| run.tree().calls[*call].result.is_none()).collect();
     let mut jobs = Vec::new();
-    let was_cut_off = run.log().last_finish() == Some(ReplyFinish::Truncated);
+    let was_cut_off = run.log().batch_was_cut_off();
     for call in open {
         let (kind, name) = (run.tree().calls[call].kind, run.tree().calls[call].name().to_owned());
         let tool = agent.tool_named(&name).filter(|tool| !agent.tools[*tool].is_handoff);

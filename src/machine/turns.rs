@@ -124,7 +124,7 @@ fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
 
 /// The agent's `toolUseBehavior`.
 async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
-    if agent.tool_use.is_null() || run.log().last_finish() == Some(ReplyFinish::Truncated) {
+    if agent.tool_use.is_null() || run.log().batch_was_cut_off() {
         return Ok(None);
     }
     let asked = {

@@ -112,3 +112,11 @@ testBothWays('a session keeps the completed calls of a run that fails', async (e
     assert.deepEqual(types, ['message', 'function_call', 'function_call_result']);
   }
 });
+
+testBothWays('a wrap-up that is cut off does not make an unknown call pass for one that never ran', async (exitOf) => {
+  const refund = hangingOnce();
+  const agent = agentOn(scriptedChat([first, say('So f', 'length'), first, say('Done')]), [refund]);
+  const { state } = await exitOf(agent, 'Refund 7', { wrapUp: true, limits: { idleMs: 500 } });
+  const { report } = await exitOf(agent, state, { limits: { idleMs: 60_000 } });
+  assert.deepEqual([refund.seen.length, statuses(report)], [1, ['unknown', 'not_run']]);
+});
