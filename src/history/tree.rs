@@ -1,6 +1,6 @@
 //! A run and the runs under it, and the questions asked of them.
 
-use super::{Call, CallKind, CallStatus, Decision, Entry, EntryKind, Item, Response, RunLog};
+use super::{Call, CallKind, CallStatus, Decision, Entry, EntryKind, Item, Origin, Response, RunLog};
 use crate::Millis;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh64::xxh64;
@@ -73,6 +73,17 @@ impl Tree {
 
     pub fn child(&self, parent: usize, key: &str) -> Option<usize> {
         self.find(Key::Child(parent, key))
+    }
+
+    /// The run that an earlier try started here. An agent tool has one run a call, whatever input it builds this time.
+    pub fn started_before(&self, origin: &Origin) -> Option<usize> {
+        if !origin.surfaces || origin.call.is_none() {
+            return self.child(origin.run, &origin.key);
+        }
+        let log = &self.runs[origin.run];
+        let call_of = |child: &usize| self.runs[*child].origin.as_ref().and_then(|origin| origin.call);
+        let mut of_this_turn = log.children.iter().copied().rev().take_while(|it| call_of(it) >= Some(log.batch.start));
+        of_this_turn.find(|child| call_of(child) == origin.call)
     }
 
     /// Derived from the arguments too, so two branches of one saved state cannot share a key by chance.

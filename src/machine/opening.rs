@@ -46,7 +46,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         let key = (1..).map(|count: u32| format!("{like}/{count}")).find(is_new_here).unwrap_or_default();
         Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
     });
-    let known = origin.as_ref().and_then(|origin| run.tree().child(origin.run, &origin.key));
+    let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
     run.index.set(known.unwrap_or(run.tree().runs.len()));
     match &run.parent {
         Some(link) => link.opened.borrow_mut().push(run.index()),
