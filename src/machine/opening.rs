@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::budget::limits::{DEFAULT_MAX_TURNS, Limits, read_count};
-use crate::history::{Bounds, Change, Item, ItemKind, Origin, Phase, Start, input_items, open_records};
+use crate::history::{Bounds, Change, Decision, Item, ItemKind, Origin, Phase, Start, input_items, open_records};
 use crate::json::{Json, Value};
 use crate::object;
 
@@ -122,6 +122,17 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
     Ok(Bounds { max_turns, limits, durable: run.options.store })
 }
 
+/// The caller lists every decision so far. One that it has made more often than the tree has heard is a new one.
+fn record_new_decisions(run: &Run) {
+    let given = &run.options.decisions;
+    for (place, decision) in given.iter().enumerate() {
+        let times = |list: &[Decision]| list.iter().filter(|other| *other == decision).count();
+        if times(&given[..=place]) > times(&run.tree().decisions) {
+            run.record(Change::Decide(decision.clone()));
+        }
+    }
+}
+
 pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
     if let Some(id) = run.options.refusal {
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
@@ -155,9 +166,7 @@ pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
         turns::check_resumable(run).await?;
         run.record(Change::Open(bounds(run).map_err(Stop::user)?));
         run.took_up.set(true);
-        for decision in run.options.decisions.iter().filter(|decision| !run.tree().decisions.contains(decision)) {
-            run.record(Change::Decide(decision.clone()));
-        }
+        record_new_decisions(run);
         if !added.list().is_empty() {
             run.record(Change::Input(input_items(&added)));
         }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { RunContext } from 'flyball';
 import { agentOn, spyTool } from './loop/agents.mjs';
 import { call, say, scriptedChat } from './loop/chat.mjs';
 import { testBothWays } from './loop/runs.mjs';
@@ -15,4 +16,30 @@ testBothWays('an agent behind a tool goes on where it paused, even if its input 
   state.approve(state.getInterruptions()[0]);
   const { report } = await exitOf(outer, state);
   assert.deepEqual([report.nested.length, refund.seen.length, notify.seen.length], [1, 1, 1]);
+});
+
+testBothWays('the last of several decisions on a call is the one that holds', async (exitOf) => {
+  for (const [verbs, ran] of [
+    [['reject', 'approve', 'reject'], 0],
+    [['approve', 'reject', 'approve'], 1],
+  ]) {
+    const refund = guarded('refund');
+    const agent = agentOn(scriptedChat([call('refund', {}), say('Done')]), [refund]);
+    const { state } = await exitOf(agent, 'Refund 7');
+    for (const verb of verbs) state[verb](state.getInterruptions()[0]);
+    await exitOf(agent, state);
+    assert.equal(refund.seen.length, ran);
+  }
+});
+
+testBothWays('two runs on one RunContext each need an approval, though their call ids are alike', async (exitOf) => {
+  const [context, refund] = [new RunContext(), guarded('refund')];
+  for (const ran of [0, 1]) {
+    const agent = agentOn(scriptedChat([call('refund', {}), say('Done')]), [refund]);
+    const { state } = await exitOf(agent, 'Refund 7', { context });
+    await exitOf(agent, state);
+    assert.equal(refund.seen.length, ran);
+    state.approve(state.getInterruptions()[0]);
+    assert.equal((await exitOf(agent, state)).report.reason, 'completed');
+  }
 });
