@@ -329,7 +329,7 @@ impl Tree {
             if let Some(result) = call.result.clone().filter(|_| !call.gathered) {
                 call.gathered = true;
                 entries.push(self.result_entry(index, result));
-            } else if call.waiting && call.began.is_none() && !call.approval_listed {
+            } else if call.is_undecided() && !call.approval_listed {
                 call.approval_listed = true;
                 entries.push(self.runs[run].entry(EntryKind::Approval, call.item.clone(), Some(index)));
             }

@@ -84,6 +84,11 @@ impl Call {
         self.item.text("name")
     }
 
+    /// It waits for an approval of its own, not for one further down.
+    pub fn is_undecided(&self) -> bool {
+        self.waiting && self.status == CallStatus::NotRun
+    }
+
     /// The parsed arguments, or their text if they are not JSON.
     pub fn arguments(&self) -> Json<'_> {
         let text = self.item.text("arguments");

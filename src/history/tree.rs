@@ -106,8 +106,7 @@ impl Tree {
     /// The calls that wait for an approval, at any depth.
     pub fn interruptions(&self, run: usize, found: &mut Vec<usize>) {
         let log = &self.runs[run];
-        let asks = |call: &usize| self.calls[*call].waiting && self.calls[*call].began.is_none();
-        found.extend(log.batch.clone().filter(asks));
+        found.extend(log.batch.clone().filter(|call| self.calls[*call].is_undecided()));
         for &child in &log.children {
             let origin = self.runs[child].origin.as_ref().filter(|origin| origin.surfaces);
             if origin.is_some_and(|origin| origin.call.is_none_or(|call| self.calls[call].result.is_none())) {
@@ -132,7 +131,7 @@ impl Tree {
     pub fn entries(&self, run: usize) -> Vec<Entry> {
         let log = &self.runs[run];
         let mut entries = log.entries.clone();
-        let is_undecided = |call: usize| self.calls[call].waiting && self.calls[call].began.is_none();
+        let is_undecided = |call: usize| self.calls[call].is_undecided();
         entries.retain(|entry| entry.kind != EntryKind::Approval || entry.call.is_some_and(is_undecided));
         for index in log.batch.clone() {
             let call = &self.calls[index];

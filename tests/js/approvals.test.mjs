@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { RunContext } from 'flyball';
+import { memoryStore } from 'flyball/stores';
 import { agentOn, spyTool } from './loop/agents.mjs';
 import { call, say, scriptedChat } from './loop/chat.mjs';
 import { testBothWays } from './loop/runs.mjs';
@@ -42,4 +43,18 @@ testBothWays('two runs on one RunContext each need an approval, though their cal
     state.approve(state.getInterruptions()[0]);
     assert.equal((await exitOf(agent, state)).report.reason, 'completed');
   }
+});
+
+testBothWays('a call that a failing store held back can still ask for an approval', async (exitOf) => {
+  let isLate = false;
+  const refund = spyTool('refund', undefined, { needsApproval: () => isLate });
+  const agent = agentOn(scriptedChat([call('refund', {}), say('Done')]), [refund]);
+  const store = memoryStore();
+  const append = (id, index, entry) =>
+    entry.includes('"begin"') ? Promise.reject(new Error('Down')) : store.append(id, index, entry);
+  const { state } = await exitOf(agent, 'Refund 7', { store: { ...store, append }, runId: 'r' });
+  isLate = true;
+  assert.equal((await exitOf(agent, state, { store, runId: 'r' })).result.interruptions.length, 1);
+  state.approve(state.getInterruptions()[0]);
+  assert.deepEqual([(await exitOf(agent, state)).report.reason, refund.seen.length], ['completed', 1]);
 });
