@@ -110,11 +110,15 @@ impl Job<'_> {
         if !self.has_valid_arguments().await? {
             return Ok(());
         }
+        let Some((key, disproved)) = self.key_unless_repeat().await? else { return Ok(()) };
         let is_new = status == NotRun;
         if is_new && !self.is_approved().await? {
             return Ok(());
         }
-        let Some(key) = self.key_unless_repeat().await? else { return Ok(()) };
+        // Only now: a call that waits for its approval must find its twin again, and with it the key.
+        if let Some(twin) = disproved {
+            self.resolve(twin, NotRun, None);
+        }
         if is_new {
             if let Some(rejection) = self.guard(None).await? {
                 self.tell_start().await?;
@@ -231,24 +235,22 @@ impl Job<'_> {
         }
     }
 
-    /// The call whose idempotency key this one runs under, or `None` if it was answered without running.
-    async fn key_unless_repeat(&self) -> Result<Option<usize>, Stop> {
+    /// The call whose idempotency key this one runs under, and any call that `reconcile` found not to have run.
+    /// `None` if this one was answered without running.
+    async fn key_unless_repeat(&self) -> Result<Option<(usize, Option<usize>)>, Stop> {
         // A call that was cut answers for itself, even if others like it were cut too.
         let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
         let Some(twin) = was_cut.then_some(self.call).or(self.run.tree().unknown_twin(self.call)) else {
-            return Ok(Some(self.run.tree().calls[self.call].key));
+            return Ok(Some((self.run.tree().calls[self.call].key, None)));
         };
         let (key, is_itself) = (self.run.tree().calls[twin].key, twin == self.call);
         if self.tool.idempotent {
-            return Ok(Some(key));
+            return Ok(Some((key, None)));
         }
         if self.tool.reconciles {
             let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };
             match self.run.question(Ask::Reconcile, &data, self.tool.timeout()).answer().await {
-                Answer::Json(verdict) if verdict == "false" => {
-                    self.resolve(twin, NotRun, None);
-                    return Ok(Some(key));
-                }
+                Answer::Json(verdict) if verdict == "false" => return Ok(Some((key, Some(twin)))),
                 Answer::Json(verdict) if verdict == "null" => {}
                 found @ (Answer::Json(_) | Answer::Text { .. }) => {
                     self.resolve(twin, Succeeded, None);

@@ -120,3 +120,27 @@ testBothWays('a wrap-up that is cut off does not make an unknown call pass for o
   const { report } = await exitOf(agent, state, { limits: { idleMs: 60_000 } });
   assert.deepEqual([refund.seen.length, statuses(report)], [1, ['unknown', 'not_run']]);
 });
+
+testBothWays('nobody is asked to approve a call that repeats an unknown one and will not run', async (exitOf) => {
+  for (const reconcile of [undefined, () => undefined, () => 'It was refunded.']) {
+    const refund = hangingOnce({ timeoutMs: 100, needsApproval: true, reconcile });
+    const agent = agentOn(scriptedChat([first, first, say('Done')]), [refund]);
+    const { state } = await exitOf(agent, 'Refund 7');
+    state.approve(state.getInterruptions()[0]);
+    const { report } = await exitOf(agent, state);
+    assert.deepEqual([report.reason, refund.seen.length], ['completed', 1]);
+  }
+});
+
+testBothWays('a repeat that reconcile lets run needs its own approval, and keeps the key', async (exitOf) => {
+  const refund = hangingOnce({ timeoutMs: 100, needsApproval: true, reconcile: () => NOT_RUN });
+  const agent = agentOn(scriptedChat([first, first, say('Done')]), [refund]);
+  const { state } = await exitOf(agent, 'Refund 7');
+  for (const ran of [0, 1]) {
+    assert.equal(refund.seen.length, ran);
+    state.approve(state.getInterruptions()[0]);
+    await exitOf(agent, state);
+  }
+  const keys = refund.seen.map(({ details }) => details.idempotencyKey);
+  assert.deepEqual(keys, [keys[0], keys[0]]);
+});
