@@ -1,7 +1,7 @@
 //! What a run did and why it stopped.
 
 use super::*;
-use crate::history::{Call, CallStatus, Halt, Phase, Tree};
+use crate::history::{Call, CallKind, CallStatus, Halt, Phase, Tree};
 use crate::json::{self, Json, Value};
 use crate::object;
 
@@ -40,12 +40,15 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
     let last_failed = spent.last_failed_call.map(|call| &tree.calls[call]);
     let effects = log.calls.iter().map(|&index| {
         let call = &tree.calls[index];
+        // An agent that paused is not in doubt: its own calls are listed, and it goes on from there.
+        let is_paused = call.kind == CallKind::Agent && call.result.is_none() && (call.waiting || halt.limit.is_some());
+        let status = if is_paused && call.status == CallStatus::Unknown { CallStatus::NotRun } else { call.status };
         object! {
             "tool": call.name(),
             "callId": call.item.call_id(),
             "idempotencyKey": tree.idempotency_key(index),
             "args": call.arguments(),
-            "status": call.status.name(),
+            "status": status.name(),
         }
     });
     let mut nested = Vec::new();

@@ -144,3 +144,12 @@ testBothWays('a repeat that reconcile lets run needs its own approval, and keeps
   const keys = refund.seen.map(({ details }) => details.idempotencyKey);
   assert.deepEqual(keys, [keys[0], keys[0]]);
 });
+
+testBothWays('an agent that pauses at an approval or a limit leaves nothing unknown', async (exitOf) => {
+  for (const [needsApproval, limits] of [[true], [false, { toolCalls: 1 }]]) {
+    const inner = agentOn(scriptedChat([first]), [spyTool('refund', undefined, { needsApproval })]);
+    const outer = agentOn(scriptedChat([call('desk', { input: 'Refund 7' })]), [inner.asTool({ toolName: 'desk' })]);
+    const { report, state } = await exitOf(outer, 'Refund 7', { limits });
+    for (const each of [report, state.report]) assert.deepEqual(statuses(each), ['not_run', 'not_run']);
+  }
+});
