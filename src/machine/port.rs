@@ -15,6 +15,7 @@ named! {
     /// What the host is asked to do. `pkg-js/driver/answers.ts` has the data that goes each way.
     pub enum Ask {
         Agent = "agent",
+        HasTool = "hasTool",
         Instructions = "instructions",
         FilterInput = "filterInput",
         Fetch = "fetch",

@@ -32,23 +32,36 @@ pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> 
 
 /// Refuses, before anything is recorded, to go on with an agent that lacks a tool which an open call needs.
 pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
-    let batch = run.log().batch.clone();
-    if batch.is_empty() {
+    if run.log().batch.is_empty() {
         return Ok(());
     }
-    let agent = agent::refresh(run).await?;
-    let tree = run.tree();
-    let mut open = tree.calls[batch].iter().filter(|call| call.result.is_none());
-    match open.find(|call| {
-        !matches!(call.kind, CallKind::Missing | CallKind::Replay) && agent.tool_named(call.name()).is_none()
-    }) {
-        None => Ok(()),
-        Some(call) => Err(Stop::user(format!(
-            "Cannot resume: the saved run is waiting on tool \"{}\", which agent \"{}\" lacks. Add it back, or start a new run.",
-            call.name(),
-            agent.name
-        ))),
+    let (agent, mut open) = (agent::refresh(run).await?, Vec::new());
+    run.tree().open_calls(run.index(), &mut open);
+    for call in open {
+        let (owner, kind, item) = {
+            let call = &run.tree().calls[call];
+            (call.run, call.kind, call.item.clone())
+        };
+        let name = item.text("name");
+        let is_there = if matches!(kind, CallKind::Missing | CallKind::Replay) {
+            true
+        } else if owner == run.index() {
+            agent.tool_named(name).is_some()
+        } else {
+            let asked = {
+                let tree = run.tree();
+                run.ask(Ask::HasTool, &object! { "path": view::path(&tree, run.index(), owner), "name": name })
+            };
+            asked.await? == Json::Bool(true)
+        };
+        if !is_there {
+            return Err(Stop::user(format!(
+                "Cannot resume: the saved run is waiting on tool \"{name}\", which agent \"{}\" lacks. Add it back, or start a new run.",
+                view::agent_name(&run.tree().runs[owner].agent)
+            )));
+        }
     }
+    Ok(())
 }
 
 async fn take_turn(run: &Run) -> Result<(), Stop> {

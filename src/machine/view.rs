@@ -38,7 +38,8 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
 
 fn summary(tree: &Tree, run: usize) -> Json<'_> {
     let (log, mut waiting) = (&tree.runs[run], Vec::new());
-    tree.interruptions(run, &mut waiting);
+    tree.open_calls(run, &mut waiting);
+    waiting.retain(|call| tree.calls[*call].is_undecided());
     let interruptions = waiting.into_iter().map(|index| {
         let call = &tree.calls[index];
         object! { "run": call.run, "item": call.item.borrowed(), "path": path(tree, run, call.run) }
@@ -59,7 +60,7 @@ fn summary(tree: &Tree, run: usize) -> Json<'_> {
 }
 
 /// How to reach a nested run's agent from `top`: each run's agent, and the tool that started the run.
-fn path(tree: &Tree, top: usize, run: usize) -> Vec<Json<'_>> {
+pub fn path(tree: &Tree, top: usize, run: usize) -> Vec<Json<'_>> {
     let origin = tree.runs[run].origin.as_ref().filter(|_| run != top);
     let mut path = origin.map_or_else(Vec::new, |origin| path(tree, top, origin.run));
     let tool = origin.and_then(|origin| origin.call).map(|call| tree.calls[call].name());

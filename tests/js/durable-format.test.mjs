@@ -156,8 +156,7 @@ for (const depth of ['its own', "a nested agent's"]) {
 
     await assert.rejects(run(deskWith([]), DESK_INPUT, options), refusal(/tool "wire", which agent "clerk" lacks/));
     assert.deepEqual(await progress(), before);
-    // A nested agent's tools are known only once its parent has been taken up, which the journal notes.
-    if (depth === 'its own') assert.deepEqual(await options.store.read('run:r'), journal);
+    assert.deepEqual(await options.store.read('run:r'), journal);
     await runApproving(whole, options);
     assert.equal(world.ledger.length, 1);
   });

@@ -170,6 +170,13 @@ function describeTool(tool: AnyFunctionTool, { agent, errorFunction, approval }:
   };
 }
 
+/** Of a nested agent that is not running yet. What its MCP servers offer is known only once it is. */
+export function hasTool(run: LiveRun, { path, name }: Loose): boolean {
+  const { tools, handoffs, mcpServers } = run.state.agents.follow(path);
+  const names = [...tools.map((it) => it.name), ...handoffs.map((it) => getHandoff(it).toolName)];
+  return names.includes(name) || mcpServers?.length > 0;
+}
+
 export async function instructions(run: LiveRun): Promise<string | undefined> {
   const text = await run.agent.getSystemPrompt(run.context);
   checkValue(`Agent '${run.agent.name}'`, 'instructions()', text ?? '', STRING);

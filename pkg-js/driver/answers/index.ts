@@ -1,6 +1,6 @@
 // One function for each `Ask` of `src/machine/port.rs`. Each calls the caller's code and hands back what it gave.
 import type { Answerer } from '../question.js';
-import { agent, filterInput, instructions } from './agent.js';
+import { agent, filterInput, hasTool, instructions } from './agent.js';
 import { blockedText, handleError, hook, inputGuardrail, outputGuardrail, parseOutput } from './checks.js';
 import { handoff, handoffFilter } from './handoffs.js';
 import { journalAppend, journalRead, sessionLoad, sessionSave, sessionTail } from './memory.js';
@@ -19,6 +19,7 @@ import {
 
 export const ANSWERERS: Record<string, Answerer> = {
   agent,
+  hasTool,
   instructions,
   filterInput,
   fetch: fetchModel,
