@@ -55,6 +55,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
 
   const state = saved ?? new RunState(tree.records, new AgentDirectory(agent), contextOf(settings.context, parent));
   if (saved && agent !== saved.agents.start) state.agents = new AgentDirectory(agent);
+  if (saved && settings.context !== undefined) saved.runContext.context = contextOf(settings.context, parent).context;
   const records = saved && !parent ? tree.records.text() : '';
   state.records = tree.records;
   const run = new LiveRun(

@@ -58,3 +58,13 @@ testBothWays('a call that a failing store held back can still ask for an approva
   state.approve(state.getInterruptions()[0]);
   assert.deepEqual([(await exitOf(agent, state)).report.reason, refund.seen.length], ['completed', 1]);
 });
+
+testBothWays('a context that is passed with a state replaces the saved one, and approvals stay', async (exitOf) => {
+  for (const wrap of [(value) => value, (value) => new RunContext(value)]) {
+    const refund = guarded('refund', (_, { context }) => context.user);
+    const agent = agentOn(scriptedChat([call('refund', {})]), [refund], { toolUseBehavior: 'stop_on_first_tool' });
+    const { state } = await exitOf(agent, 'Refund 7', { context: { user: 'old' } });
+    state.approve(state.getInterruptions()[0]);
+    assert.equal((await exitOf(agent, state, { context: wrap({ user: 'new' }) })).result.finalOutput, 'new');
+  }
+});
