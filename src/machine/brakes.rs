@@ -197,6 +197,19 @@ pub async fn deadline(run: &Run, is_wrapping_up: bool) -> Stop {
     }
 }
 
+/// Ends when a session or a store has held up a run's start or exit for longer than its time limits allow.
+pub async fn overdue(run: &Run) -> Stop {
+    let mut first = None;
+    for (limit, spent) in [(Limit::DurationMs, used(run, Limit::DurationMs)), (Limit::IdleMs, 0)] {
+        let Some(max) = run.brakes.limit(limit) else { continue };
+        let left = max.saturating_sub(spent);
+        first = first.filter(|(sooner, _, _)| *sooner <= left).or(Some((left, limit, max)));
+    }
+    let Some((left, limit, max)) = first else { return pending().await };
+    run.sleep(left.max(lifecycle::GRACE)).await;
+    Stop::limit(limit, max, run.index())
+}
+
 pub fn has_time_for(run: &Run, wait: Millis) -> bool {
     run.scopes().all(|scope| {
         scope.brakes.limit(Limit::DurationMs).is_none_or(|max| used(scope, Limit::DurationMs) + wait < max)

@@ -74,7 +74,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
 async fn carry_out(run: &Rc<Run>, added: Result<Value, Stop>, program: Program) {
     let opened = Cell::new(false);
     let work = async {
-        opening::open(run, added?).await?;
+        race(opening::open(run, added?), async { Err(brakes::overdue(run).await) }).await?;
         opened.set(true);
         race(async { Err(brakes::deadline(run, false).await) }, program(run)).await
     };
@@ -91,11 +91,12 @@ async fn carry_out(run: &Rc<Run>, added: Result<Value, Stop>, program: Program) 
         let shown = run.log().closing.len();
         run.record(Change::Stop(halt.clone()));
         run.announce_closing(shown);
-        let kept = race(keep(run), async {
-            run.halting().await;
+        let halted = async {
+            let stop = run.halting().await;
             run.sleep(GRACE).await;
-            Ok(())
-        });
+            stop
+        };
+        let kept = race(keep(run), async { Err(race(halted, brakes::overdue(run)).await) });
         if let Err(stop) = kept.await
             && outcome.as_ref().err().is_none_or(|first| first.kind == StopKind::Interrupted)
         {

@@ -145,8 +145,8 @@ for (const [name, scene] of Object.entries({ ...awaited, ...listeners })) {
         return never();
       };
       const { report } = await exitOf(scene, hang, controller.signal);
-      // A session is written after the answer, and listeners are not awaited.
-      assert.equal(report.reason, name in listeners || name === 'session addItems' ? 'completed' : 'aborted');
+      // Listeners are not awaited.
+      assert.equal(report.reason, name in listeners ? 'completed' : 'aborted');
     });
 
     test('calls run again', async () => {
