@@ -37,7 +37,9 @@ testBothWays("'raise_exception' ends the run, and aborts the other calls of the 
 
 testBothWays('what a tool does after its timeout changes nothing and is no unhandled rejection', async (exitOf) => {
   const late = [];
-  const pay = spyTool('pay', () => new Promise((resolve, reject) => late.push({ resolve, reject })), { timeoutMs: 5 });
+  const pay = spyTool('pay', () => new Promise((resolve, reject) => late.push({ resolve, reject })), {
+    timeoutMs: 100,
+  });
   const script = [calls([1, 2].map((id) => ['pay', { id }])), say('Unsure.')];
   const { state } = await exitOf(agentOn(scriptedChat(script), [pay]), 'Pay');
   const before = state.toString();
