@@ -49,7 +49,7 @@ testBothWays('reconcile lets a call that surely did not act run again', async (e
 });
 
 testBothWays('a reconcile that cannot tell, throws or hangs leaves the outcome unknown', async (exitOf) => {
-  for (const reconcile of [() => undefined, () => null, () => Promise.reject(new Error('Down')), never]) {
+  for (const reconcile of [() => undefined, () => null, () => false, () => Promise.reject(new Error('Down')), never]) {
     const { keys, outcomes } = await askedTwice(exitOf, { reconcile });
     assert.deepEqual([keys.length, outcomes], [1, ['unknown', 'not_run']]);
   }

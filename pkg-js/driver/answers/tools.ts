@@ -107,7 +107,8 @@ export async function reconcile(run: LiveRun, data: Loose, question: Question): 
   const open = callOf(run, data.call);
   const found = await open.tool.reconcile?.(open.args as never, detailsOf(open, data, question));
   if (found === NOT_RUN) return false;
-  if (found === undefined || found === null) return null;
+  // `false` is what a look-up such as `ledger.has(order)` gives for nothing found, so it is no result.
+  if (found === undefined || found === null || found === false) return null;
   deliver(run, data, found, question);
   return ANSWERED;
 }
