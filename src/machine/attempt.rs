@@ -134,7 +134,8 @@ impl<'a> Attempt<'a> {
                 (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
                 (head, _) => {
                     let head: Head = head.into_value(Ask::Fetch).unwrap_or_default().decode_or_default();
-                    self.reader = Some(Reader::new(endpoint.clone(), &head, run.now()));
+                    self.reader =
+                        Some(Reader::new(endpoint.clone(), &head, run.now()).offering(self.agent.offer.clone()));
                     Ok(false)
                 }
             };

@@ -1,9 +1,10 @@
 //! A reply while it arrives: blocks that grow, and the counts seen so far.
 
 use super::tree::shape;
-use super::{Delta, Finish};
+use super::{Delta, Finish, Offer};
 use crate::history::Usage;
 use crate::json::{self, Json, Value};
+use std::rc::Rc;
 
 pub const MAX_CALLS_PER_TURN: usize = 1000;
 pub const MAX_BLOCKS_PER_REPLY: usize = 10_000;
@@ -56,6 +57,8 @@ pub(super) fn fault(code: &'static str, message: &str) -> Fault {
 
 #[derive(Default)]
 pub(super) struct Draft {
+    /// What the request offered. The tools' names settle where a name that comes in pieces ends.
+    pub offer: Rc<Offer>,
     pub blocks: Vec<Block>,
     /// Set once the server has said how the reply ended.
     pub finish: Option<Finish>,
@@ -178,6 +181,11 @@ fn edge_surrogate(raw: &str, base: u32) -> Option<u32> {
         let unit = digits.iter().try_fold(0, |unit, digit| Some(unit * 16 + char::from(*digit).to_digit(16)?))?;
         unit.checked_sub(base).filter(|bits| *bits < 0x400)
     })
+}
+
+/// An index of any type: some servers send a string, or -1.
+pub(super) fn label(index: &Json) -> Option<u64> {
+    (!index.is_blank()).then(|| index.fingerprint(0))
 }
 
 /// Arguments as text, whether or not the server had parsed them.

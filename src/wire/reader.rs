@@ -4,7 +4,7 @@ use super::draft::{Counts, Draft, Fault, Feed, MAX_REPLY_BYTES, fault};
 use super::failure::{embedded_json, request_id};
 use super::sse::Framer;
 use super::text::{join, mentions, pieces};
-use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Reply};
+use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Offer, Reply};
 use crate::Millis;
 use crate::history::{Item, Usage};
 use crate::json::{Json, JsonError, Value};
@@ -45,6 +45,12 @@ impl Reader {
     pub fn new(endpoint: Rc<Endpoint>, head: &Head, now: Millis) -> Self {
         let body = if head.is_success() { Body::Awaited } else { Body::Whole(Vec::new()) };
         Self { endpoint, head: head.clone(), now, body, bytes: 0, draft: Draft::default() }
+    }
+
+    /// Tells the reader what the request offered.
+    pub fn offering(mut self, offer: Rc<Offer>) -> Self {
+        self.draft.offer = offer;
+        self
     }
 
     /// Returns true once the reply has ended, and nothing more need be read. A whole JSON body gives no deltas.

@@ -4,7 +4,7 @@ use super::Anthropic;
 use crate::history::Usage;
 use crate::json::{Json, Value};
 use crate::wire::Finish;
-use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, usage};
+use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, label, usage};
 use crate::wire::reader::ReplyFormat;
 use crate::wire::tree::shape;
 
@@ -19,7 +19,7 @@ const COUNTS: [&str; 6] = [
 
 impl ReplyFormat for Anthropic {
     fn read(&self, draft: &mut Draft, event: &Json, feed: &mut Feed) -> Result<(), Fault> {
-        let label = event.get("index").as_u64();
+        let label = label(event.get("index"));
         match event.get("type").as_str().unwrap_or(feed.name) {
             "content_block_delta" => read_delta(draft, event.get("delta"), label, feed),
             "content_block_start" => start_block(draft, event.get("content_block"), label, feed),

@@ -1,7 +1,9 @@
 //! Assembles tool calls from fragments, without trusting any one server's habits with ids, indexes and names.
 
 use crate::json::Json;
-use crate::wire::draft::{Block, Draft, Fault, Feed, Kind, arguments_text};
+use crate::wire::Offer;
+use crate::wire::draft::{Block, Draft, Fault, Feed, Kind, arguments_text, label};
+use crate::wire::text::join;
 
 /// How far a call's arguments have come. Each byte is scanned at most once.
 #[derive(Clone, Default)]
@@ -12,6 +14,8 @@ pub struct CallProgress {
     escaped: bool,
     /// The name came again after the arguments had closed: an echo, or the start of another call.
     named_again: bool,
+    /// Its arguments come under an earlier call's index.
+    has_overtaken: bool,
 }
 
 impl Block {
@@ -53,14 +57,14 @@ pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Fe
     let function = if call.get("function").is_null() { call } else { call.get("function") };
     let arguments = arguments_text(function.get("arguments"));
     let fragment = Fragment {
-        label: call.get("index").as_u64(),
+        label: label(call.get("index")),
         id: call.text("id").trim_ascii(),
         name: function.text("name").trim_ascii(),
         arguments: &arguments,
         is_typed: !call.text("type").is_empty(),
     };
-    let earlier = if is_whole { None } else { candidate(draft, &fragment) };
-    let at = match earlier.map(|at| (at, relate(&mut draft.blocks[at], &fragment))) {
+    let earlier = if is_whole { None } else { candidate(draft, &fragment).map(|at| overtaker(draft, at, &fragment)) };
+    let at = match earlier.map(|at| (at, relate(&mut draft.blocks[at], &fragment, &draft.offer))) {
         Some((at, Relation::Continues)) => at,
         Some((at, Relation::Restates)) => {
             draft.blocks[at].replace_text("");
@@ -95,8 +99,9 @@ pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Fe
 
 /// The call that a fragment would continue, if it continues any.
 fn candidate(draft: &Draft, fragment: &Fragment) -> Option<usize> {
-    let has_label =
-        |block: &Block| block.kind == Kind::Call && (fragment.label.is_none() || block.label == fragment.label);
+    let has_label = |block: &Block| {
+        block.kind == Kind::Call && (fragment.label.is_none() || block.label.is_none() || block.label == fragment.label)
+    };
     if fragment.id.is_empty() {
         return draft.find(&has_label);
     }
@@ -108,13 +113,29 @@ fn candidate(draft: &Draft, fragment: &Fragment) -> Option<usize> {
         .or_else(|| draft.find(&has_label))
 }
 
-fn relate(call: &mut Block, fragment: &Fragment) -> Relation {
+/// Some servers number each call's start, but send all arguments under the first index. Those that the call at `at`
+/// has no room for belong to the latest call, if that one still lacks its own.
+fn overtaker(draft: &mut Draft, at: usize, fragment: &Fragment) -> usize {
+    let latest = draft.blocks.len() - 1;
+    let Some([call, .., last]) = draft.blocks.get_mut(at..) else { return at };
+    let is_bare = fragment.id.is_empty() && fragment.name.is_empty();
+    // Neither the real arguments after a placeholder, nor the same ones again.
+    let is_new = fragment.arguments.starts_with('{') && call.text != "{}" && call.text != fragment.arguments;
+    last.progress.has_overtaken |=
+        is_bare && is_new && last.kind == Kind::Call && last.text.is_empty() && call.arguments_are_closed();
+    if is_bare && last.progress.has_overtaken { latest } else { at }
+}
+
+fn relate(call: &mut Block, fragment: &Fragment, offer: &Offer) -> Relation {
     let is_named = !fragment.name.is_empty() && !call.name.is_empty();
     let has_ids = !fragment.id.is_empty() && !call.id.is_empty();
     let (same_id, other_id) = (has_ids && fragment.id == call.id, has_ids && fragment.id != call.id);
     let opens = fragment.arguments.trim_ascii_start().starts_with('{');
     if is_named && fragment.name != call.name {
-        let is_rest_of_name = call.text.is_empty() && !other_id && !fragment.is_typed;
+        let joined = join(&call.name, fragment.name, "");
+        let spells_a_tool = offer.functions.iter().any(|tool| tool.name.starts_with(&joined));
+        let is_rest_of_name =
+            call.text.is_empty() && !other_id && (spells_a_tool || !(fragment.is_typed || offer.declares(&call.name)));
         return if is_rest_of_name { Relation::Continues } else { Relation::StartsAnother };
     }
     // Some servers give each fragment a fresh id, so a new id alone does not start a call.

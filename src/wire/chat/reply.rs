@@ -81,8 +81,11 @@ impl ReplyFormat for Chat {
         let mut calls: Vec<Block> = Vec::new();
         for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
             match calls.last_mut() {
-                // Arguments under an index that never got a name belong to the call before.
-                Some(last) if block.name.is_empty() && block.id.is_empty() => last.text.push_str(&block.text),
+                // Arguments or a signature under an index that never got a name belong to the call before.
+                Some(last) if block.name.is_empty() && block.id.is_empty() => {
+                    last.text.push_str(&block.text);
+                    last.data.fill(&block.data, "");
+                }
                 None if block.name.is_empty() && block.id.is_empty() && block.text.is_empty() => {}
                 _ => calls.push(block.clone()),
             }

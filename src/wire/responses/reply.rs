@@ -3,7 +3,7 @@
 use super::Responses;
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, usage};
+use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, label, usage};
 use crate::wire::parts::joined_words;
 use crate::wire::reader::ReplyFormat;
 use crate::wire::text::{join, one_of, pieces};
@@ -22,7 +22,7 @@ const COUNTS: [&str; 6] = [
 impl ReplyFormat for Responses {
     fn read(&self, draft: &mut Draft, event: &Json, feed: &mut Feed) -> Result<(), Fault> {
         let name = event.get("type").as_str().unwrap_or(feed.name);
-        let label = event.get("output_index").as_u64();
+        let label = label(event.get("output_index"));
         let name = name.strip_prefix("response.").unwrap_or(name);
         let kind = match name {
             "output_text.delta" | "output_text.done" => Kind::Text,
