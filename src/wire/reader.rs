@@ -110,6 +110,11 @@ impl Reader {
                 if stray.has("error") {
                     return Err(self.failure(&stray));
                 }
+                // A gateway may keep a plain request alive with comments, and then send the body.
+                if self.draft.finish.is_none() && self.draft.blocks.is_empty() && framer.stray.starts_with(b"{") {
+                    self.body = Body::Whole(framer.stray);
+                    return self.finish(on);
+                }
                 framer.stray
             }
         };

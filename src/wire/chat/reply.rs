@@ -21,45 +21,13 @@ const COUNTS: [&str; 6] = [
 impl ReplyFormat for Chat {
     fn read(&self, draft: &mut Draft, event: &Json, feed: &mut Feed) -> Result<(), Fault> {
         draft.name_response(event.text("id"));
-        let choices = event.get("choices").list();
-        let first = choices.iter().find(|choice| choice.get("index").as_u64().unwrap_or(0) == 0);
-        let choice = first.unwrap_or(&Json::Null);
-        // Groq and Moonshot have their own places for it.
-        for place in [event.get("x_groq"), choice, event] {
-            draft.count(place.get("usage"), &COUNTS);
-        }
-        if !choice.get("error").is_blank() {
-            return Err(choice.get("error").owned());
-        }
-        let (delta, message) = (choice.get("delta"), choice.get("message"));
-        // A stream may repeat the whole message beside its deltas, or after them.
-        if !message.is_null()
-            && (draft.whole
-                || (delta.is_blank()
-                    && draft.blocks.iter().all(|block| block.kind == Kind::Reasoning && block.text.is_empty())))
-        {
-            read_message(draft, message, true, feed)?;
-            if draft.whole {
-                draft.finish = Some(Finish::Complete);
-            }
-        } else {
-            read_message(draft, delta, false, feed)?;
-        }
-        let finish = match choice.text("finish_reason") {
-            "" | "null" => return Ok(()),
-            reason if one_of(reason, "length max_tokens model_length MAX_TOKENS") => Finish::Truncated,
-            reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
-            reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
-                return Err(fault("server_error", &join("the reply ended with the reason \"", reason, "\"")));
-            }
-            reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
-            _ => Finish::Complete,
-        };
-        // A closing chunk may say "stop" after the one that said "length".
-        if matches!(draft.finish, None | Some(Finish::Complete)) {
-            draft.finish = Some(finish);
-        }
-        Ok(())
+        // Groq has its own place for it.
+        draft.count(event.get("x_groq").get("usage"), &COUNTS);
+        // GitHub Copilot spreads one reply over choices that have no index.
+        let mut choices = event.get("choices").list().iter().filter(|one| one.get("index").as_u64().unwrap_or(0) == 0);
+        let read = choices.try_for_each(|choice| read_choice(draft, choice, feed));
+        draft.count(event.get("usage"), &COUNTS);
+        read
     }
 
     fn items(&self, draft: &Draft) -> Vec<Value> {
@@ -110,6 +78,52 @@ impl ReplyFormat for Chat {
         }
         usage(counts)
     }
+}
+
+fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), Fault> {
+    // Moonshot's place for it.
+    draft.count(choice.get("usage"), &COUNTS);
+    if !choice.get("error").is_blank() {
+        return Err(choice.get("error").owned());
+    }
+    let (delta, message) = (choice.get("delta"), choice.get("message"));
+    if draft.whole && !message.is_null() {
+        read_message(draft, message, true, feed)?;
+        draft.finish.get_or_insert_default();
+    } else if delta.is_blank() && !message.is_null() {
+        read_message(draft, &unstreamed(draft, message), true, feed)?;
+    } else {
+        read_message(draft, delta, false, feed)?;
+    }
+    let finish = match choice.text("finish_reason") {
+        "" | "null" => return Ok(()),
+        reason if one_of(reason, "length max_tokens model_length MAX_TOKENS") => Finish::Truncated,
+        reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
+        reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
+            return Err(fault("server_error", &join("the reply ended with the reason \"", reason, "\"")));
+        }
+        reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
+        _ => Finish::Complete,
+    };
+    // A closing chunk may say "stop" after the one that said "length".
+    if matches!(draft.finish, None | Some(Finish::Complete)) {
+        draft.finish = Some(finish);
+    }
+    Ok(())
+}
+
+/// A stream may repeat the whole message after its deltas. Only what they left out is news.
+fn unstreamed(draft: &Draft, message: &Json) -> Value {
+    let mut news = message.owned();
+    for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call || !block.text.is_empty()) {
+        let streamed = match block.kind {
+            Kind::Call => "tool_calls function_call",
+            Kind::Reasoning => "reasoning_content reasoning reasoning_text reasoning_details thinking_blocks",
+            _ => "content refusal annotations",
+        };
+        pieces(streamed, " ").for_each(|key| drop(news.take(key)));
+    }
+    news
 }
 
 fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {

@@ -35,10 +35,19 @@ impl ReplyFormat for Responses {
                 // The item is announced a second time, or only after its first delta.
                 let is_known = |at: &usize| {
                     let block = &draft.blocks[*at];
-                    is_done
-                        || (!block.is_done
-                            && block.label == label
-                            && (block.data.is_null() || (!id.is_empty() && block.id == id)))
+                    match (is_done, block.is_done) {
+                        // Two calls may share a call id.
+                        (true, true) => {
+                            block.kind != Kind::Call
+                                || block.id == id
+                                || block.text == arguments_text(item.get("arguments"))
+                        }
+                        (true, false) => true,
+                        (false, true) => false,
+                        (false, false) => {
+                            block.label == label && (block.data.is_null() || (!id.is_empty() && block.id == id))
+                        }
+                    }
                 };
                 let known = find(draft, kind_of(item), id, label, call_id).filter(is_known);
                 let at = known.map_or_else(|| draft.open(kind_of(item), label), Ok)?;
@@ -177,9 +186,15 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
     };
     // The closing event should repeat every item, but some servers leave its output empty.
     let output = response.get("output").list();
-    if output.len() >= draft.blocks.len() {
-        let mut is_rewound = false;
-        for (at, item) in output.iter().enumerate() {
+    // Others leave out only the reasoning.
+    let has_reasoning = output.iter().any(|item| kind_of(item) == Kind::Reasoning);
+    let is_left_out = |block: &Block| block.kind == Kind::Reasoning && !has_reasoning;
+    if output.len() >= draft.blocks.iter().filter(|block| !is_left_out(block)).count() {
+        let (mut at, mut is_rewound) = (0, false);
+        for item in output {
+            while draft.blocks.get(at).is_some_and(is_left_out) {
+                at += 1;
+            }
             let is_same = |block: &Block| {
                 block.kind == kind_of(item)
                     && (!block.data.has("call_id") || block.data.text("call_id") == item.text("call_id"))
@@ -194,6 +209,7 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
             // The text of forgotten blocks has been passed on already.
             let on: &mut dyn FnMut(Delta) = if is_rewound { &mut |_| {} } else { feed.on };
             store(draft, at, item, true, &mut Feed { raw: "", name: "", on });
+            at += 1;
         }
     }
     let is_cut = |block: &Block| block.kind == Kind::Call && block.data.is("status", "incomplete");
