@@ -141,7 +141,8 @@ impl<'a> Attempt<'a> {
             };
             if let (true, Some(reader)) = (has_ended.map_err(failed)?, &mut self.reader) {
                 question.mark_done();
-                let reply = reader.finish(&mut on_delta).map_err(failed)?;
+                let mut reply = reader.finish(&mut on_delta).map_err(failed)?;
+                reply.notice_cut_calls(endpoint.protocol, request.output_limit);
                 // A server may answer a streamed request in one piece.
                 if let Some(text) =
                     turns::answer_in(&reply.items).filter(|text| !self.was_heard.get() && !text.is_empty())

@@ -1,7 +1,7 @@
 //! What the loop gives a codec and gets back, whatever the protocol.
 
 use crate::Millis;
-use crate::history::{Item, Usage};
+use crate::history::{Item, ItemKind, Usage};
 use crate::json::Value;
 use crate::{named, typed};
 use std::rc::Rc;
@@ -109,6 +109,17 @@ pub struct Reply {
     pub finish: Finish,
     pub response_id: Option<String>,
     pub request_id: Option<String>,
+}
+
+impl Reply {
+    /// vLLM says "tool_calls" even when the output limit cut them, and closes their arguments. Only the count shows it.
+    pub fn notice_cut_calls(&mut self, protocol: Protocol, output_limit: Option<u64>) {
+        let is_at_limit = self.usage.is_some_and(|usage| Some(usage.output_tokens) == output_limit);
+        let ends_in_call = self.items.last().is_some_and(|item| item.kind() == ItemKind::Call);
+        if protocol == Protocol::Chat && self.finish == Finish::Complete && is_at_limit && ends_in_call {
+            self.finish = Finish::Truncated;
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

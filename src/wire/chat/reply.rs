@@ -18,6 +18,8 @@ const COUNTS: [&str; 6] = [
     "total_tokens",
 ];
 
+const CUT: &str = "length LENGTH max_tokens MAX_TOKENS max_output_tokens model_length";
+
 impl ReplyFormat for Chat {
     fn read(&self, draft: &mut Draft, event: &Json, feed: &mut Feed) -> Result<(), Fault> {
         draft.name_response(event.text("id"));
@@ -97,7 +99,8 @@ fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), 
     }
     let finish = match choice.text("finish_reason") {
         "" | "null" => return Ok(()),
-        reason if one_of(reason, "length max_tokens model_length MAX_TOKENS") => Finish::Truncated,
+        // OpenRouter may say "tool_calls" for a reply that was cut, and keep the provider's word apart.
+        _ if choice.is("finish_reason", CUT) || choice.is("native_finish_reason", CUT) => Finish::Truncated,
         reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
         reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
             return Err(fault("server_error", &join("the reply ended with the reason \"", reason, "\"")));

@@ -83,6 +83,9 @@ impl ReplyFormat for Gemini {
 
 fn read_part(draft: &mut Draft, part: &Json, feed: &mut Feed) -> Result<(), Fault> {
     let call = part.get("functionCall");
+    if call.has("willContinue partialArgs") {
+        return Err(fault("unsupported", "a call came in pieces. Switch streamFunctionCallArguments off"));
+    }
     if !call.is_null() {
         let at = draft.open(Kind::Call, None)?;
         let data = draft.keep(at);
