@@ -129,6 +129,14 @@ impl Draft {
         }
     }
 
+    /// A gateway that loses its upstream may ask again and splice the second reply into the same stream.
+    pub fn begin(&self, id: &str) -> Result<(), Fault> {
+        if self.blocks.is_empty() || self.response_id.is_empty() || self.response_id == id {
+            return Ok(());
+        }
+        Err(fault("server_error", "a second reply began before the first had ended"))
+    }
+
     /// Counts may come once, late or as running totals, so the latest that is not zero holds.
     pub fn count(&mut self, usage: &Json, paths: &[&str; 6]) {
         if usage.is_null() {

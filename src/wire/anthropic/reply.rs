@@ -23,6 +23,10 @@ impl ReplyFormat for Anthropic {
         match event.get("type").as_str().unwrap_or(feed.name) {
             "content_block_delta" => read_delta(draft, event.get("delta"), label, feed),
             "content_block_start" => start_block(draft, event.get("content_block"), label, feed),
+            "content_block_stop" => {
+                draft.blocks.last_mut().into_iter().for_each(|block| block.is_done = true);
+                Ok(())
+            }
             "message_start" => read_message(draft, event.get("message"), feed),
             "message_delta" => {
                 draft.count(event.get("usage"), &COUNTS);
@@ -78,6 +82,7 @@ impl ReplyFormat for Anthropic {
 }
 
 fn read_message(draft: &mut Draft, message: &Json, feed: &mut Feed) -> Result<(), Fault> {
+    draft.begin(message.text("id"))?;
     draft.name_response(message.text("id"));
     draft.count(message.get("usage"), &COUNTS);
     for block in message.get("content").list() {
@@ -94,6 +99,14 @@ fn start_block(draft: &mut Draft, start: &Json, label: Option<u64>, feed: &mut F
         "tool_use" => (Kind::Call, "", "type id name"),
         _ => (Kind::Opaque, "", ""),
     };
+    // A call that is announced twice is still one call.
+    let is_announced = |last: &Block| {
+        let is_same = last.label == label && last.id == start.text("id") && last.name == start.text("name");
+        is_same && !last.is_done && last.text.is_empty() && !last.data.has("input")
+    };
+    if kind == Kind::Call && label.is_some() && draft.blocks.last().is_some_and(is_announced) {
+        draft.rewind(draft.blocks.len() - 1);
+    }
     let at = draft.open(kind, label)?;
     let data = draft.keep(at);
     *data = start.without(read);

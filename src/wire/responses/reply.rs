@@ -166,6 +166,9 @@ fn store_call(draft: &mut Draft, at: usize, call: &Json) {
 
 /// Reads the response that an event holds. `name` is the event's, for servers that leave out the status.
 fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed) -> Result<(), Fault> {
+    if name == "created" {
+        draft.begin(response.text("id"))?;
+    }
     draft.name_response(response.text("id"));
     draft.count(response.get("usage"), &COUNTS);
     if !one_of(name, "completed done incomplete failed cancelled error") {
