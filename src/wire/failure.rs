@@ -119,8 +119,8 @@ impl Said {
             return;
         }
         for layer in layer.each().iter().take(4) {
-            for key in pieces("code type status status_code statusCode", " ") {
-                let value = layer.get(key);
+            for key in pieces("code type status status_code statusCode details.error_code", " ") {
+                let value = layer.dig(key);
                 match value.as_u64().or(leading_number(value.str()).map(|(number, _)| number)) {
                     Some(number @ 400..600) => self.status = self.status.or(Some(number as u16)),
                     None if one_of(value.str(), " error failed response.failed response.error") => {}
@@ -155,8 +155,10 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
     // Gemini suggests a wait of seconds even when the quota is a day's, or none at all.
     let mut quotas = details.iter().flat_map(|detail| detail.get("violations").list());
     let is_spent = quotas.any(|quota| mentions(quota.text("quotaId"), "PerDay") || quota.is("quotaValue", "0"))
-        || mentions(words, "request too large")
-        || (!has_hint && mentions(words, ALLOWANCE_IS_SPENT));
+        || mentions(words, "request too large|, limit: 0")
+        || (!has_hint && mentions(words, ALLOWANCE_IS_SPENT))
+        // Google has these words for a minute's quota too.
+        || (!has_hint && mentions(words, "exceeded your current quota") && !mentions(words, "resource_exhausted"));
     let may_pass = match status {
         Some(status) => matches!(status, 408 | 409 | 429 | 500..) || mentions(words, "overloaded"),
         None => mentions(words, MAY_PASS),

@@ -244,9 +244,7 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
     draft.event_bytes = raw.len();
     // Gemini's stream is one JSON list when a proxy drops `alt=sse`.
     for event in json.each().iter().filter(|event| !event.entries().is_empty()) {
-        let is_error = !event.get("error").is_blank()
-            || matches!(event.text("type"), "error" | "response.error")
-            || event.text("object") == "error";
+        let is_error = is_error(event, feed.name);
         // An error's text may quote the key, so it is not passed on.
         if !is_error
             && event.get("response").get("error").is_null()
@@ -264,4 +262,23 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
         return Err(fault("reply_too_large", "the reply is larger than the limit of 32 MiB"));
     }
     Ok(())
+}
+
+fn is_error(event: &Json, name: &str) -> bool {
+    let error = event.get("error");
+    // Gateways written in Go put an error of empty members beside a good reply.
+    let is_empty = !error.entries().is_empty()
+        && event.has("choices")
+        && error.entries().iter().all(|(_, value)| value.is_blank() || value.as_u64() == Some(0));
+    match event.text("type") {
+        "error" | "response.error" => true,
+        _ if !(error.is_blank() || is_empty) => true,
+        // With no wrapping, it is told from an unknown event by its status.
+        "" if name.is_empty() && event.get("choices").is_blank() && event.get("candidates").is_null() => {
+            event.is("object", "error")
+                || event.has("detail errors")
+                || event.first_of("code status statusCode status_code base_resp.status_code").as_u64() >= Some(400)
+        }
+        _ => event.text("object") == "error",
+    }
 }

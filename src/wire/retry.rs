@@ -82,7 +82,8 @@ fn duration(mut text: &str, bare_unit: Millis) -> Option<Millis> {
             [b'm', ..] => 60_000,
             [b'h', ..] => 3_600_000,
             [b'd', ..] => 86_400_000,
-            [] if bare_unit > 0 => bare_unit,
+            // A header that was sent twice reads as a list.
+            [] | [b',', ..] if bare_unit > 0 => bare_unit,
             _ => break,
         };
         total = Some(((amount * unit as f64 + 0.5) as Millis).saturating_add(total.unwrap_or(0)));
