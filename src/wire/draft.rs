@@ -88,6 +88,17 @@ pub(super) fn usage([input, output, cached, written, reasoning, _]: Counts) -> U
     }
 }
 
+/// For OpenAI's protocols, whose last count is the total. xAI and Gemini leave reasoning out of the output's count.
+pub(super) fn usage_with_total(mut counts: Counts) -> Usage {
+    let [input, output, _, _, reasoning, total] = counts;
+    if total == 0 && reasoning > output {
+        counts[1] += reasoning;
+    } else if input > 0 {
+        counts[1] = output.max(total.saturating_sub(input));
+    }
+    usage(counts)
+}
+
 impl Draft {
     /// Starts a block and gives its place.
     pub fn open(&mut self, kind: Kind, label: Option<u64>) -> Result<usize, Fault> {

@@ -4,7 +4,7 @@ use super::{Chat, calls};
 use crate::history::Usage;
 use crate::json::{Json, Value};
 use crate::wire::Finish;
-use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage};
+use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage_with_total};
 use crate::wire::reader::ReplyFormat;
 use crate::wire::text::{join, mentions, one_of, pieces};
 use crate::wire::tree::shape;
@@ -72,13 +72,8 @@ impl ReplyFormat for Chat {
         items
     }
 
-    fn usage(&self, mut counts: Counts) -> Usage {
-        // xAI and Gemini leave reasoning out of the completion's count, but not out of the total.
-        let [input, output, .., total] = counts;
-        if input > 0 {
-            counts[1] = output.max(total.saturating_sub(input));
-        }
-        usage(counts)
+    fn usage(&self, counts: Counts) -> Usage {
+        usage_with_total(counts)
     }
 }
 

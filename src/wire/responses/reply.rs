@@ -3,7 +3,7 @@
 use super::Responses;
 use crate::history::Usage;
 use crate::json::{Json, Value};
-use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, label, usage};
+use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, label, usage_with_total};
 use crate::wire::parts::joined_words;
 use crate::wire::reader::ReplyFormat;
 use crate::wire::text::{join, one_of, pieces};
@@ -94,7 +94,7 @@ impl ReplyFormat for Responses {
     }
 
     fn usage(&self, counts: Counts) -> Usage {
-        usage(counts)
+        usage_with_total(counts)
     }
 }
 
