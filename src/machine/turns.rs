@@ -121,10 +121,15 @@ fn has_left_loop(run: &Run) -> bool {
     run.of_parent_flow("exitTool").is_some_and(|tool| run.tree().last_turn_ran(run.index(), tool))
 }
 
-/// The last message that is not a remark on the way.
+/// The last message that is not a remark on the way, with those that it continues.
 pub(super) fn answer_in(items: &[Item]) -> Option<String> {
     let is_answer = |item: &&Item| item.kind() == ItemKind::Assistant && item.text("phase") != "commentary";
-    items.iter().rfind(is_answer).map(Item::plain_text)
+    let start = items.iter().rposition(|item| is_answer(&item) && item.get("providerData").get("continues").is_null());
+    let mut answer = None;
+    for item in items.iter().skip(start.unwrap_or(0)).filter(is_answer) {
+        answer.get_or_insert_with(String::new).push_str(&item.plain_text());
+    }
+    answer
 }
 
 fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {

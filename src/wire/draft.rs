@@ -263,7 +263,17 @@ pub(super) fn add_part(items: &mut Vec<Value>, part: Value) {
     match items.last_mut().filter(|last| last.is("type", "message")) {
         Some(message) => message.add("content", part),
         None => {
-            items.push(shape! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] })
+            let mut message =
+                shape! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] };
+            // A thought or an unknown block keeps its place, but does not end the answer as a tool's call does.
+            if items
+                .iter()
+                .rfind(|item| !item.is("type", "reasoning unknown"))
+                .is_some_and(|item| item.is("type", "message"))
+            {
+                message.put("providerData.continues", true);
+            }
+            items.push(message);
         }
     }
 }
