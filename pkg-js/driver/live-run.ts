@@ -50,6 +50,8 @@ export class LiveRun {
   parsed?: { text: string; value: unknown };
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
+  /** Of the message whose text is being streamed. */
+  private itemId?: string;
   private jobs: (() => void)[] = [];
   private wakePump?: () => void;
   private accept?: () => void;
@@ -143,6 +145,11 @@ export class LiveRun {
     this.sink?.push(new RunRawModelStreamEvent(data, this.offer?.source));
   }
 
+  hearText(delta: string): void {
+    const { itemId } = this;
+    this.emitRaw(itemId ? { type: 'output_text_delta', delta, itemId } : { type: 'output_text_delta', delta });
+  }
+
   hearProvider(json: string): void {
     let event: unknown;
     this.emitRaw({
@@ -171,9 +178,9 @@ export class LiveRun {
   }
 
   private hearEvent(event: Loose): void {
-    if (typeof event === 'string') this.emitRaw({ type: 'output_text_delta', delta: event });
-    else if (event.type === 'text') this.emitRaw({ ...event, type: 'output_text_delta' });
-    else if (event.type === 'reasoning') this.emitRaw({ ...event, type: 'reasoning_delta' });
+    if (event.type === 'started' || event.type === 'itemId') this.itemId = event.itemId;
+    if (event.type === 'itemId') return;
+    if (event.type === 'reasoning') this.emitRaw({ type: 'reasoning_delta', delta: event.delta });
     else if (event.type === 'started') this.emitRaw({ type: 'response_started' });
     else if (event.type === 'agent')
       this.sink?.push(new RunAgentUpdatedStreamEvent(this.state.agents.find(event.agent)));

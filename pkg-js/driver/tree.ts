@@ -3,6 +3,7 @@ import type { RunObserver, RunStep } from '../report.js';
 import type { Loose } from '../types/index.js';
 import type { Bindings } from '../wasm/index.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
+import { Lines } from './lines.js';
 import type { LiveRun } from './live-run.js';
 import { type Cancelled, Send } from './protocol.js';
 import { Question } from './question.js';
@@ -26,7 +27,6 @@ export class Tree {
   private driver?: Driver;
   private handles = 0;
   private timer?: ReturnType<typeof setTimeout>;
-  private timerAt = Infinity;
   /** Turns `performance.now()` into epoch time. */
   private clockOffset = Date.now() - performance.now();
 
@@ -83,11 +83,8 @@ export class Tree {
   private feed(call: (driver: Driver, now: number) => string): void {
     this.guarded((driver, engine) => {
       linkParts(engine);
-      const lines = call(driver, performance.now() + this.clockOffset);
-      for (let start = 0, end = 0; start < lines.length; start = end + 1) {
-        end = lines.indexOf('\n', start);
-        this.dispatch(lines[start], lines.slice(start + 1, end), driver);
-      }
+      const lines = new Lines(call(driver, performance.now() + this.clockOffset));
+      while (lines.next()) this.dispatch(lines, driver);
       if (this.runs.size) return;
       this.close();
       driver.free();
@@ -97,35 +94,34 @@ export class Tree {
   }
 
   /** No code of the caller's runs here: whatever needs some goes to the pump of the run that it belongs to. */
-  private dispatch(letter: string, text: string, driver: Driver): void {
-    if (letter === 'r') this.records.add(text);
+  private dispatch(lines: Lines, driver: Driver): void {
+    const letter = lines.letter();
+    if (letter === 'r') this.records.add(lines.rest());
+    else if (letter === 'w') this.wakeAt(Number(lines.rest()));
+    else if (letter === 'c') this.questions.get(lines.number())?.cancel(lines.rest() as Cancelled);
     else if (letter === 'f') this.records.clear();
-    else if (letter === 'w') this.wakeAt(Number(text));
-    else if (letter === 'e') {
-      const gap = text.indexOf(' ');
-      this.runs.get(Number(text.slice(0, gap)))?.hearProvider(text.slice(gap + 1));
-    } else {
-      const fields: Loose[] = JSON.parse(text);
-      if (letter === 'c') this.questions.get(fields[0])?.cancel(fields[1] as Cancelled);
-      else if (letter === 't') this.runs.get(fields[0])?.hear(fields[1], fields[2]);
+    else {
+      const run = this.runs.get(lines.number());
+      if (!run) return;
+      if (letter === 'd') run.hearText(lines.rest());
+      else if (letter === 'e') run.hearProvider(lines.rest());
+      else if (letter === 'q') run.hearText(JSON.parse(lines.rest()));
+      else if (letter === 't') run.hear(lines.word(), JSON.parse(lines.rest()));
       else {
-        const [handle, id, kind, data] = fields;
-        new Question(this.runs.get(handle) as LiveRun, id, kind, data, letter === 'b' ? driver.body() : undefined);
+        const [id, kind, data] = [lines.number(), lines.word(), JSON.parse(lines.rest())];
+        new Question(run, id, kind, data, letter === 'b' ? driver.body() : undefined);
       }
     }
   }
 
   private wakeAt(deadline: number): void {
-    if (deadline >= this.timerAt) return;
     clearTimeout(this.timer);
     const now = performance.now() + this.clockOffset;
     const wait = Math.min(Math.ceil(deadline - now), MAX_TIMER_MS);
-    this.timerAt = deadline;
     this.timer = setTimeout(
       () => {
         // The timer is the authority: it may fire a little early, or be a test's fake one.
         this.clockOffset = Math.max(this.clockOffset, now + wait - performance.now());
-        this.timerAt = Infinity;
         this.send(Send.tick, 0);
       },
       Math.max(wait, 0),

@@ -1,5 +1,4 @@
 import { Validator } from '@cfworker/json-schema';
-import { copy } from '../copy.js';
 import { UserError } from '../errors.js';
 import { isRecord } from '../options.js';
 import type {
@@ -91,11 +90,16 @@ export function parseText(text: string, parse: CompiledSchema['parse']): Awaitab
   }
 }
 
+/** The validator's pattern for `url` backtracks for minutes on some short strings. That for `uri` does not. */
+function withoutSlowFormat(key: string, value: unknown): unknown {
+  return key === 'format' && value === 'url' ? 'uri' : value;
+}
+
 function validatorFor(schema: JsonSchema): Validate {
   let validator: Validator | undefined;
   return (value) => {
     // The validator writes to its schema, which the caller can see and may have frozen.
-    validator ??= new Validator(copy(schema), '2020-12');
+    validator ??= new Validator(JSON.parse(JSON.stringify(schema, withoutSlowFormat)), '2020-12');
     const { valid, errors } = validator.validate(value);
     if (valid) return { value };
     // A failure is listed once for each schema that encloses it; the innermost says what is wrong.

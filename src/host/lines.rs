@@ -1,31 +1,45 @@
-//! Outputs as lines of text: a letter for the kind, then JSON. `pkg-js/driver/tree.ts` reads them.
+//! Outputs as lines of text, which `pkg-js/driver/tree.ts` reads: a letter for the kind, then each field and a space.
+//! The last field is JSON, or text as it is, and runs to the end of the line.
 
+use crate::json;
 use crate::machine::Output;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-pub fn write(outputs: Vec<Output>, bodies: &mut VecDeque<Vec<Rc<Vec<u8>>>>) -> String {
-    let mut out = String::new();
-    let mut line = |parts: &[&str]| out.extend(parts.iter().copied().chain(["\n"]));
-    for output in outputs {
-        match output {
-            Output::Ask { handle, id, kind, data, body } => {
-                let letter = if body.is_empty() { "a[" } else { "b[" };
-                bodies.extend(Some(body).filter(|body| !body.is_empty()));
-                line(&[letter, &handle.to_string(), ",", &id.to_string(), ",\"", kind.name(), "\",", &data, "]"]);
-            }
-            Output::Cancel(id, why) => line(&["c[", &id.to_string(), ",\"", why.name(), "\"]"]),
-            Output::Tell(handle, kind, data) => {
-                line(&["t[", &handle.to_string(), ",\"", kind.name(), "\",", &data, "]"])
-            }
-            // In JSON a line break is only ever spacing.
-            Output::ProviderEvent(handle, event) if memchr::memchr(b'\n', event.as_bytes()).is_some() => {
-                line(&["e", &handle.to_string(), " ", &event.replace('\n', " ")]);
-            }
-            Output::ProviderEvent(handle, event) => line(&["e", &handle.to_string(), " ", &event]),
-            Output::Records(records) => line(&["r", &records]),
-            Output::ForgetRecords => line(&["f"]),
-        }
+#[inline(never)]
+pub fn line(out: &mut Vec<u8>, letter: u8, numbers: &[u64], name: &str, last: &str) {
+    out.reserve(last.len() + 64);
+    out.push(letter);
+    for number in numbers {
+        out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes());
+        out.push(b' ');
     }
-    out
+    if !name.is_empty() {
+        out.extend_from_slice(name.as_bytes());
+        out.push(b' ');
+    }
+    out.extend_from_slice(last.as_bytes());
+    out.push(b'\n');
+}
+
+fn is_one_line(text: &str) -> bool {
+    memchr::memchr(b'\n', text.as_bytes()).is_none()
+}
+
+pub fn write(out: &mut Vec<u8>, output: Output, bodies: &mut VecDeque<Vec<Rc<Vec<u8>>>>) {
+    match output {
+        Output::Ask { handle, id, kind, data, body } => {
+            line(out, if body.is_empty() { b'a' } else { b'b' }, &[handle.into(), id.into()], kind.name(), &data);
+            bodies.extend(Some(body).filter(|body| !body.is_empty()));
+        }
+        Output::Cancel(id, why) => line(out, b'c', &[id.into()], "", why.name()),
+        Output::Tell(handle, kind, data) => line(out, b't', &[handle.into()], kind.name(), &data),
+        Output::Text(handle, text) if is_one_line(&text) => line(out, b'd', &[handle.into()], "", &text),
+        Output::Text(handle, text) => line(out, b'q', &[handle.into()], "", &json::to_string(&text.into())),
+        Output::ProviderEvent(handle, event) if is_one_line(&event) => line(out, b'e', &[handle.into()], "", &event),
+        // In JSON a line break is only ever spacing.
+        Output::ProviderEvent(handle, event) => line(out, b'e', &[handle.into()], "", &event.replace('\n', " ")),
+        Output::Records(records) => line(out, b'r', &[], "", &records),
+        Output::ForgetRecords => line(out, b'f', &[], "", ""),
+    }
 }

@@ -27,6 +27,7 @@ pub struct Driver {
     machine: Machine,
     /// The bodies of the requests in the last lines, in order.
     bodies: VecDeque<Vec<Rc<Vec<u8>>>>,
+    /// When the host's timer will fire.
     deadline: Option<Millis>,
 }
 
@@ -39,13 +40,17 @@ impl Driver {
 
     fn feed(&mut self, now: f64, input: Input) -> String {
         self.machine.handle(now as Millis, input);
-        let mut text = lines::write(self.machine.take_outputs(), &mut self.bodies);
-        let deadline = self.machine.deadline();
-        if let Some(at) = deadline.filter(|_| deadline != self.deadline) {
-            text += &format!("w{at}\n");
+        let mut out = Vec::new();
+        for output in self.machine.take_outputs() {
+            lines::write(&mut out, output, &mut self.bodies);
         }
-        self.deadline = deadline;
-        text
+        // Only an earlier deadline needs the host's timer to be set again.
+        if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
+            lines::line(&mut out, b'w', &[at], "", "");
+            self.deadline = Some(at);
+        }
+        // SAFETY: the lines are joined from `str`s and ASCII. Checking would read every byte again.
+        unsafe { String::from_utf8_unchecked(out) }
     }
 
     pub fn start(

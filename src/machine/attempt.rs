@@ -1,6 +1,7 @@
 //! One request to a model, over HTTP or to an object of the caller's.
 
 use super::agent::Agent;
+use super::relay::Relay;
 use super::*;
 use crate::budget::estimate_item;
 use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
@@ -124,10 +125,10 @@ impl<'a> Attempt<'a> {
         let headers = Json::Map(request.headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
         let data = object! { "url": url.unwrap_or(request.url), "headers": headers, "step": self.step_id() };
         let question = run.shared.port.ask(run.handle, Ask::Fetch, json::to_string(&data), request.body);
-        let mut has_started = false;
+        let mut relay = Relay::new(run, &self.was_heard);
         loop {
             let answer = self.next(&question, started, true).await?;
-            let mut on_delta = |delta: Delta| relay(run, delta, &mut has_started, &self.was_heard);
+            let mut on_delta = |delta: Delta| relay.pass(delta);
             let has_ended = match (answer, &mut self.reader) {
                 (Answer::Bytes(chunk), Some(reader)) => reader.push(&chunk, &mut on_delta),
                 (Answer::Json(_), Some(_)) => Ok(true),
@@ -147,7 +148,7 @@ impl<'a> Attempt<'a> {
                 if let Some(text) =
                     turns::answer_in(&reply.items).filter(|text| !self.was_heard.get() && !text.is_empty())
                 {
-                    relay(run, Delta::Text { text: &text, item_id: None }, &mut has_started, &self.was_heard);
+                    relay.pass(Delta::Text { text: &text, item_id: None });
                 }
                 return Ok(reply);
             }
@@ -263,26 +264,4 @@ fn failed(failure: Failure) -> Failed {
     let data = object! { "status": failure.status.map(u64::from), "code": failure.code.clone(), "requestId": failure.request_id.clone() };
     let stop = Stop::new(kind, failure.message.clone()).with(data);
     Failed::Request(failure, stop)
-}
-
-/// Passes a piece of a reply on to the stream.
-fn relay(run: &Run, delta: Delta, has_started: &mut bool, was_heard: &Cell<bool>) {
-    run.shared.last_activity.set(run.now());
-    if !run.options.stream {
-        return;
-    }
-    if !std::mem::replace(has_started, true) {
-        run.emit(|| object! { "type": "started" });
-    }
-    let event = match delta {
-        Delta::Event(json) if run.wants_events.get() => {
-            return run.shared.port.send(Output::ProviderEvent(run.handle, json.into()));
-        }
-        Delta::Event(_) => return,
-        Delta::Text { text, item_id: None } => text.into(),
-        Delta::Text { text, item_id } => object! { "type": "text", "delta": text, "itemId": item_id },
-        Delta::Reasoning(text) => object! { "type": "reasoning", "delta": text },
-    };
-    was_heard.set(true);
-    run.tell(Tell::Event, &event);
 }

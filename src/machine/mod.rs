@@ -18,6 +18,7 @@ mod opening;
 mod options;
 mod port;
 mod progress;
+mod relay;
 mod report;
 mod run;
 mod session;

@@ -70,6 +70,8 @@ pub enum Output {
     Tell(Handle, Tell, String),
     /// The JSON text of one of the provider's own events.
     ProviderEvent(Handle, String),
+    /// A piece of the answer's text, under the item id that was last told.
+    Text(Handle, String),
     /// Records to keep, joined by commas. They are the saved state.
     Records(String),
     /// The records kept so far give way to those that follow.
