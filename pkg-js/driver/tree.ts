@@ -11,8 +11,6 @@ import { Records } from './records.js';
 
 type Driver = InstanceType<Bindings['Driver']>;
 
-const MAX_TIMER_MS = 2147483647;
-
 export class Tree {
   readonly records: Records;
   readonly runs = new Map<number, LiveRun>();
@@ -117,7 +115,7 @@ export class Tree {
   private wakeAt(deadline: number): void {
     clearTimeout(this.timer);
     const now = performance.now() + this.clockOffset;
-    const wait = Math.min(Math.ceil(deadline - now), MAX_TIMER_MS);
+    const wait = Math.ceil(deadline - now);
     this.timer = setTimeout(
       () => {
         // The timer is the authority: it may fire a little early, or be a test's fake one.

@@ -22,8 +22,12 @@ macro_rules! changes {
             /// Appends `[type, run, at, data]`.
             pub fn write(&self, out: &mut Vec<u8>) {
                 let name = match &self.change { $(Change::$variant(_) => $name,)* };
-                out.extend_from_slice(format!("[\"{name}\",{},{},", self.run, self.at).as_bytes());
-                match &self.change { $(Change::$variant(data) => data.write_to(out),)* }
+                let data: &dyn Writable = match &self.change { $(Change::$variant(data) => data,)* };
+                out.push(b'[');
+                $crate::json::write_text(out, name);
+                for element in [&self.run, &self.at as &dyn Writable, data] {
+                    $crate::json::write_after(out, "", element);
+                }
                 out.push(b']');
             }
 

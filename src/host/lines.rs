@@ -11,7 +11,7 @@ pub fn line(out: &mut Vec<u8>, letter: u8, numbers: &[u64], name: &str, last: &s
     out.reserve(last.len() + 64);
     out.push(letter);
     for number in numbers {
-        out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes());
+        json::write_count(out, *number);
         out.push(b' ');
     }
     if !name.is_empty() {

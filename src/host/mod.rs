@@ -9,13 +9,16 @@ mod lines;
 use crate::budget::rate::StartLog;
 use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
-use crate::json::Json;
+use crate::json::{self, Json};
 use crate::machine::{self, Answer, Input, Launch, Machine, Part, Program, Thrown};
 use crate::{Millis, object};
 use imports::{Array, Uint8Array};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
+
+/// No default timeout is shorter, so a run that meets none sets its timer once.
+const LONGEST_TIMER: Millis = 300_000;
 
 /// Smaller and faster than the default allocator.
 #[global_allocator]
@@ -40,17 +43,17 @@ impl Driver {
 
     fn feed(&mut self, now: f64, input: Input) -> String {
         self.machine.handle(now as Millis, input);
-        let mut out = Vec::new();
-        for output in self.machine.take_outputs() {
-            lines::write(&mut out, output, &mut self.bodies);
-        }
-        // Only an earlier deadline needs the host's timer to be set again.
-        if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
-            lines::line(&mut out, b'w', &[at], "", "");
-            self.deadline = Some(at);
-        }
-        // SAFETY: the lines are joined from `str`s and ASCII. Checking would read every byte again.
-        unsafe { String::from_utf8_unchecked(out) }
+        json::written(&mut |out| {
+            for output in self.machine.take_outputs() {
+                lines::write(out, output, &mut self.bodies);
+            }
+            // Only an earlier deadline needs the host's timer to be set again.
+            if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
+                let at = at.min(now as Millis + LONGEST_TIMER);
+                lines::line(out, b'w', &[at], "", "");
+                self.deadline = Some(at);
+            }
+        })
     }
 
     pub fn start(
@@ -110,7 +113,7 @@ impl Driver {
 const PARTS: [Part; 5] = [Part::Summary, Part::Items, Part::Responses, Part::Timeline, Part::Report];
 
 fn refusal(message: &str) -> String {
-    crate::json::to_string(&object! { "refusal": message })
+    json::to_string(&object! { "refusal": message })
 }
 
 #[wasm_bindgen]

@@ -1,17 +1,19 @@
 //! A JSON tree that keeps key order and borrows from its text.
 //!
-//! serde_json reads and writes the text. Every typed value is then decoded from this one tree,
+//! serde_json reads the text. Every typed value is then decoded from this one tree,
 //! so the wasm holds one copy of the parser instead of one for each type.
 
 mod parse;
 mod typed;
+mod write;
 
-use serde::Serialize;
 use std::borrow::Cow;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
 pub use typed::{Reading, Typed, Writable, camel_case, write_after};
+pub(crate) use write::written;
+pub use write::{to_string, write, write_count, write_text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json<'a> {
@@ -33,8 +35,16 @@ static NULL: Value = Json::Null;
 /// Reading never fails: a missing or mistyped member reads as null, empty or `None`.
 impl<'a> Json<'a> {
     pub fn get(&self, key: &str) -> &Json<'a> {
-        let member = self.entries().iter().rfind(|(name, _)| name == key);
-        member.map_or(&NULL, |(_, value)| value)
+        let Json::Map(entries) = self else { return &NULL };
+        let (mut left, key) = (&entries[..], key.as_bytes());
+        while let [before @ .., (name, value)] = left {
+            // This is the hottest loop in reading a reply, and most names differ in length or at once.
+            if name.len() == key.len() && name.as_bytes().first() == key.first() && name.as_bytes() == key {
+                return value;
+            }
+            left = before;
+        }
+        &NULL
     }
 
     pub fn at(&self, index: usize) -> &Json<'a> {
@@ -107,6 +117,12 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// An empty object.
+    #[inline(never)]
+    pub fn with_room(members: usize) -> Self {
+        Json::Map(Vec::with_capacity(members))
+    }
+
     /// Adds a member that is known not to be there yet.
     #[inline(never)]
     pub fn append(&mut self, key: &'static str, value: impl Into<Json<'a>>) {
@@ -170,7 +186,7 @@ impl<'a> Json<'a> {
 #[macro_export]
 macro_rules! object {
     ($($key:literal : $value:expr),+ $(,)?) => {{
-        let mut object = $crate::json::Json::Null;
+        let mut object = $crate::json::Json::with_room([$($key),+].len());
         $(object.append($key, $value);)+
         object
     }};
@@ -200,31 +216,4 @@ impl<'a, T: Into<Json<'a>>> From<Option<T>> for Json<'a> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Json::Null, Into::into)
     }
-}
-
-impl Serialize for Json<'_> {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Json::Null => to.serialize_unit(),
-            Json::Bool(flag) => to.serialize_bool(*flag),
-            Json::Int(number) => to.serialize_i64(*number),
-            Json::Float(number) => to.serialize_f64(*number),
-            Json::Str(text) => to.serialize_str(text),
-            Json::List(items) => to.collect_seq(items),
-            Json::Map(entries) => to.collect_map(entries.iter().map(|(key, value)| (&**key, value))),
-        }
-    }
-}
-
-/// Appends `value` as JSON text.
-#[inline(never)]
-pub fn write(out: &mut Vec<u8>, value: &Json) {
-    // Only a failing writer or a key that is not a string makes this fail, and we have neither.
-    let _ = serde_json::to_writer(out, value);
-}
-
-pub fn to_string(value: &Json) -> String {
-    let mut out = Vec::new();
-    write(&mut out, value);
-    String::from_utf8(out).unwrap_or_default()
 }

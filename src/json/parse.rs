@@ -138,7 +138,8 @@ impl<'a> Visitor<'a> for Levels {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut from: A) -> Result<Json<'a>, A::Error> {
-        let (inner, mut entries) = (self.inner()?, Vec::new());
+        // Room for a usual event's members, which saves growing twice.
+        let (inner, mut entries) = (self.inner()?, Vec::with_capacity(8));
         while let Some(Json::Str(key)) = from.next_key_seed(inner)? {
             entries.push((key, from.next_value_seed(inner)?));
         }

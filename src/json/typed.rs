@@ -3,7 +3,7 @@
 //! These stand in for serde's derives, which made the wasm a tenth larger: reading notes its first
 //! fault and goes on, so a field costs one call and no early return.
 
-use super::{Json, Value};
+use super::{Json, Value, write, write_count, write_text};
 use std::rc::Rc;
 
 pub trait Typed: Sized {
@@ -69,7 +69,7 @@ impl Json<'_> {
 }
 
 macro_rules! leaves {
-    ($($leaf:ty => |$json:ident| $read:expr, |$value:ident| $as_json:expr;)*) => {$(
+    ($($leaf:ty => |$json:ident| $read:expr, |$out:ident, $value:ident| $write:expr;)*) => {$(
         impl Typed for $leaf {
             fn read($json: &Json, reading: &mut Reading) -> Self {
                 let value: Option<Self> = $read;
@@ -79,25 +79,25 @@ macro_rules! leaves {
         }
 
         impl Writable for $leaf {
-            fn write_to(&self, out: &mut Vec<u8>) {
+            fn write_to(&self, $out: &mut Vec<u8>) {
                 let $value = self;
-                super::write(out, &$as_json);
+                $write;
             }
         }
     )*};
 }
 
 leaves! {
-    () => |json| json.is_null().then_some(()), |_unit| Json::Null;
-    bool => |json| json.as_bool(), |flag| Json::Bool(*flag);
-    u64 => |json| json.as_u64(), |number| Json::from(*number);
-    u16 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(u64::from(*number));
-    u32 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(u64::from(*number));
-    usize => |json| json.as_u64().and_then(|number| number.try_into().ok()), |number| Json::from(*number);
-    f64 => |json| json.as_f64(), |number| Json::Float(*number);
-    String => |json| json.as_str().map(String::from), |text| Json::from(&**text);
-    Rc<str> => |json| json.as_str().map(Rc::from), |text| Json::from(&**text);
-    Value => |json| Some(json.owned()), |value| *value;
+    () => |json| json.is_null().then_some(()), |out, _unit| write(out, &Json::Null);
+    bool => |json| json.as_bool(), |out, flag| out.extend_from_slice(if *flag { b"true" } else { b"false" });
+    u64 => |json| json.as_u64(), |out, number| write_count(out, (*number).min(i64::MAX as u64));
+    u16 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
+    u32 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
+    usize => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, *number as u64);
+    f64 => |json| json.as_f64(), |out, number| write(out, &Json::Float(*number));
+    String => |json| json.as_str().map(String::from), |out, text| write_text(out, text);
+    Rc<str> => |json| json.as_str().map(Rc::from), |out, text| write_text(out, text);
+    Value => |json| Some(json.owned()), |out, value| write(out, value);
 }
 
 impl<T: Typed> Typed for Option<T> {
@@ -145,9 +145,9 @@ pub fn write_after(out: &mut Vec<u8>, key: &str, value: &dyn Writable) {
         out.push(b',');
     }
     if !key.is_empty() {
-        for piece in ["\"", key, "\":"] {
-            out.extend_from_slice(piece.as_bytes());
-        }
+        out.push(b'"');
+        out.extend_from_slice(key.as_bytes());
+        out.extend_from_slice(b"\":");
     }
     value.write_to(out);
 }
@@ -235,7 +235,7 @@ macro_rules! named {
 
         impl $crate::json::Writable for $name {
             fn write_to(&self, out: &mut Vec<u8>) {
-                $crate::json::write(out, &$crate::json::Json::from(self.name()));
+                $crate::json::write_text(out, self.name());
             }
         }
     )*};

@@ -47,8 +47,7 @@ impl Shared {
     /// The one way to change the tree: the host and the journal get each record as it is applied.
     pub fn record(&self, run: usize, change: Change) {
         let record = Record { run, at: self.elapsed(), change };
-        let mut text = Vec::new();
-        record.write(&mut text);
+        let text = json::written(&mut |out| record.write(out));
         let mut tree = self.tree.borrow_mut();
         let step = match &record.change {
             Change::Open(_) | Change::Stop(_) => Some(Step::Run(run)),
@@ -60,7 +59,6 @@ impl Shared {
         };
         let applied = tree.apply(record);
         debug_assert_eq!(applied, Ok(()));
-        let text = String::from_utf8(text).unwrap_or_default();
         self.journal.note(&text);
         self.port.send(Output::Records(text));
         self.last_activity.set(self.last_activity.get().max(self.port.now()));

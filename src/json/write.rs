@@ -1,0 +1,102 @@
+//! Tree to text. Tool results pass through here twice, so strings are scanned a word at a time: serde_json goes
+//! byte by byte, which took a tenth of a long run.
+
+use super::Json;
+
+/// Appends `value` as JSON text.
+pub fn write(out: &mut Vec<u8>, value: &Json) {
+    match value {
+        Json::Str(text) => write_text(out, text),
+        Json::Null => out.extend_from_slice(b"null"),
+        Json::Bool(flag) => out.extend_from_slice(if *flag { b"true" } else { b"false" }),
+        Json::Int(number) => {
+            out.extend_from_slice(if *number < 0 { b"-" } else { b"" });
+            write_count(out, number.unsigned_abs());
+        }
+        Json::Float(number) if !number.is_finite() => write(out, &Json::Null),
+        Json::Float(number) => out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes()),
+        Json::List(items) => {
+            out.push(b'[');
+            for item in items {
+                write(out, item);
+                out.push(b',');
+            }
+            close(out, b']');
+        }
+        Json::Map(entries) => {
+            out.push(b'{');
+            for (key, value) in entries {
+                write_text(out, key);
+                out.push(b':');
+                write(out, value);
+                out.push(b',');
+            }
+            close(out, b'}');
+        }
+    }
+}
+
+fn close(out: &mut Vec<u8>, bracket: u8) {
+    match out.last_mut() {
+        Some(comma @ b',') => *comma = bracket,
+        _ => out.push(bracket),
+    }
+}
+
+#[inline(never)]
+pub fn write_count(out: &mut Vec<u8>, count: u64) {
+    match count {
+        0..=9 => out.push(b'0' + count as u8),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes()),
+    }
+}
+
+/// How many bytes at the start of `text` need no escape.
+fn plain_bytes(text: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let mut at = 0;
+    while let Some(word) = text[at..].first_chunk().map(|bytes| u64::from_le_bytes(*bytes)) {
+        // A byte's top bit is left set if it is below a space, a quote or a backslash.
+        let (quotes, slashes) = (word ^ (ONES * b'"' as u64), word ^ (ONES * b'\\' as u64));
+        let borrows = word.wrapping_sub(ONES * 0x20) | quotes.wrapping_sub(ONES) | slashes.wrapping_sub(ONES);
+        let found = borrows & !word & (ONES << 7);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    while at < text.len() && text[at] >= 0x20 && text[at] != b'"' && text[at] != b'\\' {
+        at += 1;
+    }
+    at
+}
+
+pub fn write_text(out: &mut Vec<u8>, text: &str) {
+    let mut rest = text.as_bytes();
+    out.push(b'"');
+    loop {
+        let (plain, after) = rest.split_at(plain_bytes(rest));
+        out.extend_from_slice(plain);
+        let [byte, after @ ..] = after else { return out.push(b'"') };
+        let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit & 15)];
+        match b"\"\\\n\r\t\x08\x0c".iter().position(|short| short == byte) {
+            Some(index) => out.extend_from_slice(&[b'\\', b"\"\\nrtbf"[index]]),
+            None => out.extend_from_slice(&[b'\\', b'u', b'0', b'0', hex(byte >> 4), hex(*byte)]),
+        }
+        rest = after;
+    }
+}
+
+/// The text that `fill` writes with the functions of this module.
+#[inline(never)]
+pub(crate) fn written(fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
+    let mut out = Vec::with_capacity(512);
+    fill(&mut out);
+    debug_assert!(std::str::from_utf8(&out).is_ok());
+    // SAFETY: the crate writes only ASCII, and `str`s cut at ASCII. Checking would read every byte again.
+    unsafe { String::from_utf8_unchecked(out) }
+}
+
+pub fn to_string(value: &Json) -> String {
+    written(&mut |out| write(out, value))
+}
