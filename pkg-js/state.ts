@@ -43,6 +43,8 @@ export class RunState<TContext, TAgent extends AnyAgent> {
   guardrailResults: GuardrailResults = { input: [], output: [], tool_input: [], tool_output: [] };
   /** @internal What tools returned in this process, by call. The records have only the text. */
   outputs = new Map<number, unknown>();
+  /** @internal Saves replaying the records just for `lastAgent`. */
+  agentAtExit?: string;
   /** @internal */
   isRunning = false;
   /** @internal The store that it last ran with, so that resuming it cannot bypass the journal. */
@@ -130,7 +132,7 @@ export class RunState<TContext, TAgent extends AnyAgent> {
   }
 
   get currentAgent(): TAgent {
-    return this.agents.find(this.summary.agent) as TAgent;
+    return this.agents.find((!this.isRunning && this.agentAtExit) || this.summary.agent) as TAgent;
   }
 
   /** The report of the latest stop. */

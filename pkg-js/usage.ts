@@ -34,14 +34,14 @@ export type UsageInput = Partial<
   Omit<UsageData, 'requestUsageEntries'> & WireCounts & { requestUsageEntries: RequestUsageInput[] }
 >;
 
-function countsOf(input: UsageInput): Pick<UsageData, 'inputTokens' | 'outputTokens' | 'totalTokens'> {
-  const inputTokens = input.inputTokens ?? input.input_tokens ?? 0;
-  const outputTokens = input.outputTokens ?? input.output_tokens ?? 0;
-  return {
-    inputTokens,
-    outputTokens,
-    totalTokens: input.totalTokens ?? input.total_tokens ?? inputTokens + outputTokens,
-  };
+function setCounts(target: Usage | RequestUsage, input: UsageInput): void {
+  target.inputTokens = input.inputTokens ?? input.input_tokens ?? 0;
+  target.outputTokens = input.outputTokens ?? input.output_tokens ?? 0;
+  target.totalTokens = input.totalTokens ?? input.total_tokens ?? target.inputTokens + target.outputTokens;
+}
+
+function detailsList(details: object | undefined): Details[] {
+  return Array.isArray(details) ? [...details] : details ? [details as Details] : [];
 }
 
 /** The tokens of one model call. */
@@ -54,7 +54,7 @@ export class RequestUsage {
   declare endpoint?: string;
 
   constructor(input: RequestUsageInput = {}) {
-    Object.assign(this, countsOf(input));
+    setCounts(this, input);
     this.inputTokensDetails = { ...(input.inputTokensDetails ?? input.input_tokens_details) };
     this.outputTokensDetails = { ...(input.outputTokensDetails ?? input.output_tokens_details) };
     if (input.endpoint) this.endpoint = input.endpoint;
@@ -79,9 +79,9 @@ export class Usage {
 
   constructor(input: UsageInput = { requests: 0 }) {
     this.requests = input.requests ?? 1;
-    Object.assign(this, countsOf(input));
-    this.inputTokensDetails = [input.inputTokensDetails ?? input.input_tokens_details ?? []].flat() as Details[];
-    this.outputTokensDetails = [input.outputTokensDetails ?? input.output_tokens_details ?? []].flat() as Details[];
+    setCounts(this, input);
+    this.inputTokensDetails = detailsList(input.inputTokensDetails ?? input.input_tokens_details);
+    this.outputTokensDetails = detailsList(input.outputTokensDetails ?? input.output_tokens_details);
     const entries = input.requestUsageEntries;
     this.requestUsageEntries = entries?.length ? entries.map(RequestUsage.fromJSON) : undefined;
     if (input.estimated) this.estimated = true;
@@ -102,9 +102,12 @@ export class Usage {
     if (more.estimated) this.estimated = true;
 
     if (more.requests === 1 && more.totalTokens > 0) {
+      const { inputTokens, outputTokens, totalTokens } = more;
       const [inputTokensDetails] = more.inputTokensDetails;
       const [outputTokensDetails] = more.outputTokensDetails;
-      more.requestUsageEntries ??= [new RequestUsage({ ...more, inputTokensDetails, outputTokensDetails })];
+      more.requestUsageEntries ??= [
+        new RequestUsage({ inputTokens, outputTokens, totalTokens, inputTokensDetails, outputTokensDetails }),
+      ];
     }
     for (const entry of more.requestUsageEntries ?? []) {
       this.requestUsageEntries ??= [];

@@ -16,7 +16,7 @@ import type { Offer } from './answers/agent.js';
 import type { OpenCall } from './answers/tools.js';
 import { describeThrown, toError, withState } from './failure.js';
 import { toModelResponse, toRunItem, toUsage } from './items.js';
-import { type Entry, type Exit, Send, type Summary } from './protocol.js';
+import { type Entry, type Exit, Part, Send, type Summary } from './protocol.js';
 import type { Answerer } from './question.js';
 import { EventQueue, type EventSink } from './stream.js';
 import type { Tree } from './tree.js';
@@ -54,6 +54,9 @@ export class LiveRun {
   private itemId?: string;
   private jobs: (() => void)[] = [];
   private wakePump?: () => void;
+  private readonly sleep = (wake: (value?: unknown) => void): void => {
+    this.wakePump = wake;
+  };
   private accept?: () => void;
   private outcome?: () => Ended;
   private aborted?: { reason: unknown };
@@ -99,10 +102,7 @@ export class LiveRun {
    */
   private async runPump(): Promise<Ended> {
     while (!this.outcome || this.jobs.length) {
-      await new Promise<void>((resolve) => {
-        if (this.jobs.length) resolve();
-        else this.wakePump = resolve;
-      });
+      await (this.jobs.length ? undefined : new Promise(this.sleep));
       for (const job of this.jobs) {
         try {
           job();
@@ -203,8 +203,10 @@ export class LiveRun {
       if (!context.decisions.length) context.decisions.push(...decisions);
       requests = requests.slice(context.usage.requests);
     }
-    const totals = new Set([context.usage]);
-    for (let run = this.parent; run; run = run.parent) totals.add(run.context.usage);
+    const totals = [context.usage];
+    for (let run = this.parent; run; run = run.parent) {
+      if (!totals.includes(run.context.usage)) totals.push(run.context.usage);
+    }
     for (const request of requests) for (const total of totals) total.add(toUsage(request));
   }
 
@@ -220,21 +222,26 @@ export class LiveRun {
     for (const observer of observers) this.pump(() => observer.onStep?.(step, steps));
   }
 
-  private exit({ run, output, error, report: text, passedUp, tookUp }: Exit): void {
+  private exit({ run, agent, output, error, report: text, passedUp, tookUp }: Exit): void {
     const { state, parsed, tree } = this;
+    const { records } = tree;
     let report: RunReport | undefined;
     const ended: Ended = {
       output: parsed && parsed.text === output ? parsed.value : (output ?? undefined),
       interrupted: error?.kind === 'interrupted',
       cancelled: error?.kind === 'aborted',
-      report: () => (report ??= JSON.parse(text as string)),
+      report: () => {
+        report ??= (text ? JSON.parse(text) : records.view(run as number, Part.report)) as RunReport;
+        return report;
+      },
     };
     state.index = run ?? state.index;
+    state.agentAtExit = agent;
     this.finish(Boolean(tookUp), () => {
       const isResult = !error || ended.interrupted || (ended.cancelled && this.stream);
-      if (isResult && text && !passedUp) return ended;
+      if (isResult && run !== undefined && !passedUp) return ended;
       const thrown = toError(error as Loose, tree.thrown);
-      if (!text) throw thrown;
+      if (run === undefined) throw thrown;
       this.failed = ended;
       throw withState(thrown, state, ended.report);
     });
@@ -244,6 +251,7 @@ export class LiveRun {
     const message = `flyball's WebAssembly failed (${describeThrown(cause)}). The next run gets a fresh instance.`;
     let report: RunReport | undefined;
     const known = (): RunReport => (report ??= { ...this.state.report, reason: 'error', message, diagnosis: message });
+    this.state.agentAtExit = undefined;
     this.finish(true, () => {
       this.failed = { output: undefined, interrupted: false, cancelled: false, report: known };
       const error = new SystemError(message, undefined, cause);

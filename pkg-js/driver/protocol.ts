@@ -69,5 +69,6 @@ export type Exit = {
   tookUp?: boolean;
   /** The stop went on to the parent run, so the code that started this one must not carry on. */
   passedUp?: boolean;
-  report?: string;
+  /** Null if the records have it. */
+  report?: string | null;
 };

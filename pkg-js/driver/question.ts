@@ -50,14 +50,18 @@ export class Question {
     try {
       const answer: Loose = answerer(this.run, data, this);
       if (typeof answer?.then !== 'function') this.answer(answer);
-      else Promise.resolve(answer).then(this.answer.bind(this)).catch(this.fail.bind(this));
+      else Promise.resolve(answer).then(this.answer.bind(this), this.fail.bind(this));
     } catch (error) {
       this.fail(error);
     }
   }
 
   answer(value: unknown): void {
-    if (value !== ANSWERED) this.end(Send.json, JSON.stringify(value ?? null));
+    try {
+      if (value !== ANSWERED) this.end(Send.json, JSON.stringify(value ?? null));
+    } catch (notJson) {
+      this.fail(notJson);
+    }
   }
 
   /** Sends text unescaped, and no more of it than `room` needs. */

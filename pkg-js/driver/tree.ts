@@ -1,6 +1,5 @@
 // One machine in wasm, with the runs on it. This file moves inputs in and outputs out, and decides nothing.
 import type { RunObserver, RunStep } from '../report.js';
-import type { Loose } from '../types/index.js';
 import type { Bindings } from '../wasm/index.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
 import { Lines } from './lines.js';

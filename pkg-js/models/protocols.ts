@@ -86,8 +86,8 @@ export function wireModel(
 
   // The environment is read for each run, not here: agents are often made before a .env file is loaded.
   function endpoint(): Endpoint {
-    const given = readEnvironment(provider.urlVariable);
-    const usualUrl = () => readBaseUrl(provider.urlVariable, protocol, given ?? provider.origin);
+    const { urlVariable, origin } = provider;
+    const usualUrl = () => readBaseUrl(urlVariable, protocol, readEnvironment(urlVariable) ?? origin);
     const url = ownUrl ?? usualUrl();
     const isProvider = url.origin === provider.origin;
     let apiKey = ownKey;

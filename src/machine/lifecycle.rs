@@ -173,6 +173,8 @@ fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
         }
         link.last_stop.replace(Some((run.index(), stop.clone())));
     }
+    // The records give a finished run's report whenever it is asked for, and mostly it is not.
+    let is_news = halt.reason != "completed" || !run.took_up.get() || run.log().is_flow;
     let exit = object! {
         "run": run.index(),
         "agent": run.log().agent.to_string(),
@@ -180,7 +182,7 @@ fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
         "error": outcome.as_ref().err().map(Stop::to_json),
         "tookUp": run.took_up.get(),
         "passedUp": passed_up,
-        "report": crate::json::to_string(&report::of_live(run, halt)),
+        "report": is_news.then(|| crate::json::to_string(&report::of_live(run, halt))),
     };
     run.tell(Tell::Exit, &exit);
 }

@@ -153,7 +153,9 @@ pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
     for tries_left in (0..journal::TAKEOVER_TRIES).rev() {
         let before = journal::read(run, &mut added).await?;
         run.announced.set(run.log().entries.len());
-        run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
+        if run.log().was_opened {
+            run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
+        }
         session::settle_lost_save(run).await?;
         let is_finished = {
             let log = run.log();

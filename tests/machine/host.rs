@@ -113,7 +113,7 @@ impl Host {
             Output::Cancel(id, why) if why != Cancelled::Done => Event::Cancel(id, why),
             Output::Tell(_, Tell::Exit, exit) => {
                 let mut exit = parse(&exit);
-                exit["report"] = parse(exit["report"].as_str().expect("every exit has a report"));
+                exit["report"] = exit["report"].as_str().map_or_else(|| self.restored_report(), parse);
                 Event::Exit(exit)
             }
             Output::Records(records) => {

@@ -36,7 +36,8 @@ export function fetchModel(run: LiveRun, { url, headers, step }: Loose, question
       const release = (): unknown => reader?.cancel().catch(ignore);
       if (question.cancelled) return void release();
       question.onCancel = release;
-      const head = { status: response.status, headers: Object.fromEntries(response.headers as Loose) };
+      const head = { status: response.status, headers: {} as Record<string, string> };
+      for (const [name, value] of response.headers as Loose) head.headers[name] = value;
       tree.send(Send.json, question.id, JSON.stringify(head));
       while (reader && !question.cancelled) {
         const { done, value } = await reader.read();

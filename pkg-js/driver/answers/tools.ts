@@ -66,16 +66,20 @@ export async function toolGuardrail(run: LiveRun, { call, detail: { side, index 
   return { type: behavior.type, message: behavior.message, name, result: run.tree.keep(result) };
 }
 
+// One getter for all, so that every `details` has the same shape. It is an own property, so that a spread copies it.
+const LAZY_SIGNAL = {
+  enumerable: true,
+  configurable: true,
+  get(this: Loose): AbortSignal {
+    return this[LINK].signal;
+  },
+};
+
 function detailsOf({ tool, toolCall }: OpenCall, { key, timeoutMs }: Loose, question: Question): ToolCallDetails {
   question.timeoutReason = () => new ToolTimeoutError({ toolName: tool.name, timeoutMs });
-  return {
-    toolCall,
-    idempotencyKey: key,
-    get signal() {
-      return question.signal;
-    },
-    [LINK]: question,
-  } as ToolCallDetails;
+  const details: Loose = { toolCall, idempotencyKey: key };
+  details[LINK] = question;
+  return Object.defineProperty(details, 'signal', LAZY_SIGNAL);
 }
 
 function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: Question): void {
