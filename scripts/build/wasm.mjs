@@ -97,7 +97,9 @@ async function optimize(input, output) {
   else {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
     const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
-    const flags = ['-Oz', ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
+    // The first kilobyte of memory is the far end of the stack, so it counts as unused.
+    const passes = ['--low-memory-unused', '-ocimfs=0', '--flatten', '--rereloop', '-Oz', '-Oz'];
+    const flags = [...passes, ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
     await promisify(execFile)(process.execPath, [wasmOpt, input, ...flags, '-o', output]);
   }
   return readFileSync(output);

@@ -17,8 +17,8 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
-/// No default timeout is shorter, so a run that meets none sets its timer once.
-const LONGEST_TIMER: Millis = 300_000;
+/// `setTimeout` fires at once if it is given more.
+const LONGEST_TIMER: Millis = i32::MAX as Millis - 1;
 
 /// Smaller and faster than the default allocator.
 #[global_allocator]
