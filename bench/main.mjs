@@ -20,6 +20,12 @@ function measure(row, contender) {
   return { ms: NaN, peakMegabytes: NaN };
 }
 
+/** Other work on the machine only ever slows a process, so each contender's best round is the truest. */
+function measureInTurns(row, rounds) {
+  const all = Array.from({ length: rounds }, () => row.contenders.map((contender) => measure(row, contender)));
+  return row.contenders.map((_, at) => all.map((round) => round[at]).reduce((a, b) => (b.ms < a.ms ? b : a)));
+}
+
 function comparison(title, values, unit, { contenders, lead }) {
   const [own] = values;
   const cells = values.map((value, at) => `${figure(value)} ${unit}${at ? ` (${figure(value / own)}x)` : ''}`);
@@ -32,11 +38,11 @@ function printTable(table, rows) {
   const columns = perTurn
     ? ['Without', 'With', 'Added']
     : [...contenders.map((name) => LABELS[name] ?? name), ...(lead ? ['Lead over the best full kit'] : [])];
-  console.log(`\n### ${title}\n`);
+  console.log(`\n### ${title}${table.rounds ? ` (best of ${table.rounds} rounds)` : ''}\n`);
   line(['Workload', ...columns]);
   line(['---', ...columns.map(() => '---:')]);
   for (const row of rows) {
-    const results = row.contenders.map((contender) => measure(row, contender));
+    const results = measureInTurns(row, table.rounds ?? 1);
     const [times, peaks] = ['ms', 'peakMegabytes'].map((key) => results.map((result) => result[key]));
     if (perTurn) line([row.title, ...[...times, times[1] - times[0]].map((ms) => `${figure(ms / perTurn)} ms`)]);
     else comparison(row.title, times, 'ms', table);

@@ -57,6 +57,7 @@ export const TABLES = [
   {
     id: 'features',
     title: 'Features',
+    rounds: 3,
     contenders: ['flyball', 'openai-agents'],
     rows: [
       { id: 'handoff', title: 'A handoff', workload: work.handoff },
@@ -65,14 +66,20 @@ export const TABLES = [
       { id: 'session', title: 'One turn on a 1,000-item session', workload: () => work.session(1000) },
     ],
   },
-  { id: 'brakes', title: 'Every brake on', contenders: ['flyball', 'flyball-brakes'], rows: LOOP_ROWS },
+  { id: 'brakes', title: 'Every brake on', rounds: 3, contenders: ['flyball', 'flyball-brakes'], rows: LOOP_ROWS },
   {
     id: 'flows',
     title: 'Flows',
     contenders: ['flyball-graph', 'langgraph'],
     rows: [{ id: 'graph', title: '1,000 steps of an empty node', workload: () => work.emptyGraph(1000) }],
   },
-  { id: 'protocols', title: 'Protocols', contenders: ['flyball-protocols', 'ai-protocols'], rows: PROTOCOL_ROWS },
+  {
+    id: 'protocols',
+    title: 'Protocols',
+    rounds: 2,
+    contenders: ['flyball-protocols', 'ai-protocols'],
+    rows: PROTOCOL_ROWS,
+  },
   {
     id: 'durable',
     title: 'Resuming',

@@ -133,7 +133,9 @@ pub fn diagnose(tree: &Tree, run: usize) -> Diagnosis {
     let own = seen.0.diagnosis();
     let is_sound = |diagnosis: &Diagnosis| matches!(diagnosis.cause, "progress" | "no_calls");
     let stopped_short = |child: &&usize| tree.runs[**child].halt.as_ref().is_none_or(|halt| halt.reason != "completed");
-    let mut below = tree.runs[run].children.iter().rev().filter(stopped_short).map(|child| diagnose(tree, *child));
+    // A flow makes no calls of its own, so its finished runs are all that there is to go by.
+    let tells = |child: &&usize| stopped_short(child) || tree.runs[run].is_flow && !tree.runs[**child].calls.is_empty();
+    let mut below = tree.runs[run].children.iter().rev().filter(tells).map(|child| diagnose(tree, *child));
     match is_sound(&own) {
         true => below.find(|below| !is_sound(below) || own.cause == "no_calls").unwrap_or(own),
         false => own,

@@ -106,3 +106,9 @@ test('bad options and verdicts are refused', async () => {
     await assert.rejects(goal(agent, 'Win', { judge: () => verdict }), { name: 'UserError', message: /verdict/ });
   }
 });
+
+test('a paused goal is diagnosed by the calls of its finished rounds', async () => {
+  const look = spyTool('look');
+  const { report } = await goal(usesOnce('Worker', look), 'Win', { judge: unmet, maxContinuations: 1 });
+  assert.deepEqual([report.reason, report.cause], ['paused', 'progress']);
+});

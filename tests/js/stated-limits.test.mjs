@@ -1,6 +1,6 @@
 // Oversized and malformed things that a model, a server or a tool can send.
 import assert from 'node:assert/strict';
-import { AgentsError, ModelProviderError, RunState } from 'flyball';
+import { AgentsError, ModelProviderError, RunState, tool } from 'flyball';
 import { z } from 'zod';
 import { agentOn, spyTool } from './loop/agents.mjs';
 import { call, calls, delta, say, scriptedChat, servedChat, toolResults } from './loop/chat.mjs';
@@ -149,4 +149,13 @@ testBothWays('a reply nested 200,000 deep is an error', async (exitOf) => {
   const deep = ({ stream }) => ({ chunks: [stream ? `data: ${nested(200_000)}\n\n` : nested(200_000)] });
   const agent = agentOn(scriptedChat([deep]), [], { modelSettings: { retry: { maxRetries: 0 } } });
   assert.ok((await exitOf(agent, 'Go')).error instanceof ModelProviderError);
+});
+
+testBothWays('a url format is checked without the pattern that backtracks', async (exitOf) => {
+  const parameters = { type: 'object', properties: { link: { type: 'string', format: 'url' } }, required: ['link'] };
+  const open = tool({ name: 'open', parameters, execute: () => 'opened' });
+  assert.equal((await callOnce(exitOf, open, { link: 'https://example.com/a?b=c' })).told, 'opened');
+  const { told, status } = await callOnce(exitOf, open, { link: `http://${'a'.repeat(60)} !` });
+  assert.match(told, /Invalid arguments.*link/);
+  assert.equal(status, 'not_run');
 });
