@@ -183,6 +183,7 @@ impl<'a> Attempt<'a> {
         };
         question.mark_done();
         if let Some(id) = response.get("cause").as_u64() {
+            self.was_heard.set(self.was_heard.get() || response.get("hasReasoned").as_bool() == Some(true));
             return Err(self.custom_failure(id as u32, &response));
         }
         let misbehaved = |fault: &str| {
@@ -214,6 +215,8 @@ impl<'a> Attempt<'a> {
                 FailureKind::OutputLimitTooHigh { most: None }
             }
             Some(408 | 409 | 429 | 500..) => FailureKind::Transient,
+            // How the AI SDK reports a connection that failed.
+            None if error.get("isRetryable").as_bool() == Some(true) => FailureKind::Network,
             _ => FailureKind::Permanent,
         };
         let stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() });

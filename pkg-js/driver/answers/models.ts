@@ -88,11 +88,13 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
 /** Answers with each piece of streamed text, then the response. */
 export function customModel(run: LiveRun, data: Loose, question: Question): Promise<unknown> {
   const model: Model = run.offer?.model;
+  let hasReasoned = false;
   const stream = async (request: ModelRequest): Promise<Partial<ModelResponse>> => {
     let response = {};
     for await (const event of model.getStreamedResponse(request)) {
       if (question.cancelled) break;
       run.emitRaw(event);
+      hasReasoned ||= event.type === 'reasoning_delta' && event.delta !== '';
       if (event.type === 'response_done') response = { ...copy(event.response), responseId: event.response.id };
       else run.tree.send(Send.text, question.id, event.type === 'output_text_delta' ? event.delta : '');
       const behind = run.sink?.room();
@@ -107,7 +109,14 @@ export function customModel(run: LiveRun, data: Loose, question: Question): Prom
       question.answer({ output, usage: usage && countsOf(usage), responseId, requestId });
     } catch (error) {
       const status = (error as Loose)?.status ?? (error as Loose)?.statusCode;
-      question.answer({ cause: run.tree.keep(error), message: describeThrown(error), status });
+      const isRetryable = (error as Loose)?.isRetryable === true;
+      question.answer({
+        cause: run.tree.keep(error),
+        message: describeThrown(error),
+        status,
+        isRetryable,
+        hasReasoned,
+      });
     }
   });
 }
