@@ -25,9 +25,15 @@ impl ReplyFormat for Chat {
         draft.name_response(event.text("id"));
         // Groq has its own place for it.
         draft.count(event.get("x_groq").get("usage"), &COUNTS);
-        // GitHub Copilot spreads one reply over choices that have no index.
-        let mut choices = event.get("choices").list().iter().filter(|one| one.get("index").as_u64().unwrap_or(0) == 0);
-        let read = choices.try_for_each(|choice| read_choice(draft, choice, feed));
+        // GitHub Copilot spreads one reply over choices that have no index, and gateways to Bedrock give a call's
+        // choice the index of its block. Otherwise a later choice is an alternative, and is skipped.
+        let choices = event.get("choices").list();
+        let is_sole = choices.len() == 1 && draft.offer.settings.get("providerData").get("n").is_null();
+        let is_ours = |choice: &&Json| {
+            choice.get("index").as_u64().unwrap_or(0) == 0
+                || (is_sole && choice.has("message delta.tool_calls finish_reason"))
+        };
+        let read = choices.iter().filter(is_ours).try_for_each(|choice| read_choice(draft, choice, feed));
         draft.count(event.get("usage"), &COUNTS);
         read
     }
