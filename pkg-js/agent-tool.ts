@@ -1,7 +1,20 @@
 import type { Agent } from './agent.js';
 import { RunContext } from './context.js';
+import { UserError } from './errors.js';
 import type { RunStreamEvent } from './events.js';
-import { ANYTHING, BOOLEAN, checkOptions, either, FUNCTION, integerFrom, OBJECT, oneOf, STRING } from './options.js';
+import {
+  ANYTHING,
+  BOOLEAN,
+  checkOptions,
+  either,
+  FUNCTION,
+  integerFrom,
+  OBJECT,
+  oneOf,
+  type Rule,
+  STRING,
+} from './options.js';
+import type { LimitName } from './report.js';
 import type { RunResult, StreamedRunResult } from './result.js';
 import { Runner } from './run.js';
 import { checkRunOptions, type RunConfig, type StreamRunOptions } from './run-options.js';
@@ -111,6 +124,7 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
   // Checked now: at the call, a wrong option would reach the model as a failed tool.
   const runner = new Runner(options.runConfig);
   checkRunOptions(runOptions ?? {});
+  checkNestedOptions(where, runner.config, runOptions);
   const { maxTurns = runOptions?.maxTurns } = options;
   const schema = compileSchema(parameters ?? DEFAULT_PARAMETERS, { strict: true, where });
   const summary = summarise(schema.original);
@@ -131,8 +145,9 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
       }
       await result.completed;
     }
-    // A nested run that paused or was cancelled has no output; the loop sees to the rest.
-    if (result.interruptions.length || result.cancelled) return '';
+    if (result.cancelled) throw new Error('The nested run was aborted.');
+    // A nested run that paused has no output; the loop sees to the rest.
+    if (result.interruptions.length) return '';
     if (!customOutputExtractor) return toText(result.finalOutput ?? '');
     const value = {
       toolName: toolCall?.name ?? made.name,
@@ -179,6 +194,26 @@ function checkAgentToolOptions(where: string, options: { resumeState?: object })
     onStreamMaxPendingEvents: oneOf(null),
   });
   checkOptions(where, options.resumeState ?? {}, { contextStrategy: oneOf('merge') });
+}
+
+/** The loop reads a nested run's limits only when it starts, which is after the parent has spent something. */
+function checkNestedOptions(where: string, ...layers: Loose[]): void {
+  const amount: Rule = [(value) => value === null || (typeof value === 'number' && value >= 0), 'from 0 up, or null'];
+  const rules: Record<LimitName, Rule> = {
+    totalTurns: amount,
+    toolCalls: amount,
+    tokens: amount,
+    costUsd: amount,
+    durationMs: amount,
+    idleMs: amount,
+    requestsPerMinute: either(amount, OBJECT),
+    depth: amount,
+  };
+  for (const layer of layers) {
+    checkOptions(`${where}, limits`, layer?.limits ?? {}, rules);
+    const fixed = ['stream', 'runId', 'details', 'observers'].find((key) => layer?.[key]);
+    if (fixed) throw new UserError(`${where}: \`${fixed}\` cannot be set on a nested run. Remove it.`);
+  }
 }
 
 /** A view of the context with its own `toolInput`, since calls of one turn run at the same time. */

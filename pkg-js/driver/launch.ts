@@ -51,6 +51,9 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   };
   checked(() => checkGiven(given, link));
   const settings = settingsOf(runner, faults.length ? {} : given, parent, parent ? undefined : saved?.durable?.());
+  if (parent && settings.observers?.some((observer) => !tree.observers?.includes(observer))) {
+    faults.push(new UserError('run: `observers` watch a whole tree of runs. Give them to the run at its top.'));
+  }
   const inputText = checked(() => toJson(saved ? saved.pendingInput : input)) ?? '[]';
 
   const state = saved ?? new RunState(tree.records, new AgentDirectory(agent), contextOf(settings.context, parent));
@@ -68,7 +71,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   );
   // The agents of a flow speak on the flow's stream.
   run.sink ??= link?.sink;
-  const observes = !tree.observers && Boolean(settings.observers?.length);
+  const observes = !parent && Boolean(settings.observers?.length);
   if (observes) tree.observers = settings.observers;
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution } = settings;
   const rate = ownRate(settings, parent);
@@ -123,13 +126,19 @@ function checkGiven(given: Settings, link: Question | undefined): void {
 
 function settingsOf(runner: Runner, given: Settings, parent?: LiveRun, durable?: Partial<Settings>): Settings {
   const { model, modelProvider, modelSettings, toolExecution } = parent?.settings ?? {};
-  const settings: Loose = { model, modelProvider, modelSettings, toolExecution, ...durable };
-  for (const layer of [runner.config, given] as Loose[]) {
-    for (const key in layer) if (layer[key] !== undefined) settings[key] = layer[key];
-  }
-  // A run's limits add to its runner's.
-  if (runner.config.limits && given.limits) settings.limits = { ...runner.config.limits, ...given.limits };
+  const { config } = runner;
+  const settings = layered({ model, modelProvider, modelSettings, toolExecution, ...durable }, config, given);
+  // A run's limits and observers add to its runner's.
+  if (config.limits && given.limits) settings.limits = layered(config.limits, given.limits);
+  if (config.observers && given.observers) settings.observers = [...new Set([...config.observers, ...given.observers])];
   return settings;
+}
+
+/** Later layers win, except with `undefined`. */
+function layered(...layers: Loose[]): Loose {
+  const merged: Loose = {};
+  for (const layer of layers) for (const key in layer) if (layer[key] !== undefined) merged[key] = layer[key];
+  return merged;
 }
 
 /** A shared rate limit that a run above already draws on would count each request twice. */
