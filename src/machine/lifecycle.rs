@@ -118,10 +118,14 @@ async fn until_halted(run: &Run, work: LocalBoxFuture<'_, Outcome>) -> Outcome {
 /// Turns a stop into a result, if the caller asked for a wrap-up or gave a handler.
 async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
     let is_flow = run.log().is_flow;
+    let out_of_time = async {
+        brakes::deadline(run, true).await;
+        Ok(None)
+    };
     if run.options.wrap_up
         && !is_flow
         && matches!(stop.kind, StopKind::MaxTurns | StopKind::Limit)
-        && let Some(output) = wrap_up::best_answer(run, &stop).await?
+        && let Some(output) = race(out_of_time, wrap_up::best_answer(run, &stop)).await?
     {
         return Ok(Ending::after(&stop, output, false));
     }

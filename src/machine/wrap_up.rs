@@ -27,8 +27,7 @@ pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop>
             guardrails::check_input(run, &agent, None).await?;
             turns::start_agent(run, &agent).await?;
             run.brakes.add_note(NOTE);
-            let out_of_time = async { Err(brakes::deadline(run, true).await) };
-            if !matches!(race(out_of_time, model_call::call(run, &agent, Purpose::WrapUp)).await, Ok(None)) {
+            if !matches!(model_call::call(run, &agent, Purpose::WrapUp).await, Ok(None)) {
                 return Ok(None);
             }
             run.announce_closing(0);
