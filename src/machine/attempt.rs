@@ -174,7 +174,7 @@ impl<'a> Attempt<'a> {
         let response = loop {
             match self.next(&question, started, prompt.stream).await? {
                 Answer::Text { text, .. } => {
-                    run.shared.last_activity.set(run.now());
+                    brakes::note_activity(run, 0);
                     self.was_heard.set(self.was_heard.get() || !text.is_empty());
                     self.text += &text;
                 }

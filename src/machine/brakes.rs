@@ -24,6 +24,8 @@ pub struct Brakes {
     pub(super) loops: progress::LoopWatch,
     pub(super) purse: spending::Purse,
     tool_slots: Cell<u64>,
+    /// When this run or one under it last did something.
+    last_activity: Cell<Millis>,
     starts: RefCell<Option<Box<dyn StartLog>>>,
     /// For the model, with the next request only.
     note: RefCell<Option<String>>,
@@ -174,7 +176,7 @@ pub async fn deadline(run: &Run, is_wrapping_up: bool) -> Stop {
     if duration.or(idle).is_none() || run.log().ended.is_some() {
         return pending().await;
     }
-    let activity = &run.shared.last_activity;
+    let activity = &run.brakes.last_activity;
     activity.set(activity.get().max(run.now()));
     loop {
         warn(run);
@@ -216,9 +218,15 @@ pub fn has_time_for(run: &Run, wait: Millis) -> bool {
     })
 }
 
+/// Neither this run nor those above it are idle now, or for `span` to come.
+pub fn note_activity(run: &Run, span: Millis) {
+    let until = run.now().saturating_add(span);
+    run.scopes().for_each(|scope| scope.brakes.last_activity.update(|last| last.max(until)));
+}
+
 /// A wait that the run chose, which does not count as being idle.
 pub async fn rest(run: &Run, span: Millis) {
-    run.shared.last_activity.update(|last| last.max(run.now().saturating_add(span)));
+    note_activity(run, span);
     run.sleep(span).await;
 }
 

@@ -20,7 +20,7 @@ impl<'a> Relay<'a> {
 
     pub fn pass(&mut self, delta: Delta) {
         let run = self.run;
-        run.shared.last_activity.set(run.now());
+        super::brakes::note_activity(run, 0);
         if !run.options.stream {
             return;
         }

@@ -26,7 +26,6 @@ pub struct Shared {
     pub journal: Journal,
     /// The clock's time at which the tree's own running time was zero.
     pub origin: Cell<Millis>,
-    pub last_activity: Cell<Millis>,
     /// Steps since the host's event loop last had a turn, and when that was.
     pub unbroken: Cell<(u32, Millis)>,
     /// Tool calls and flow nodes in flight that have no run under them yet but may start one.
@@ -61,7 +60,6 @@ impl Shared {
         debug_assert_eq!(applied, Ok(()));
         self.journal.note(&text);
         self.port.send(Output::Records(text));
-        self.last_activity.set(self.last_activity.get().max(self.port.now()));
         if let Some((handle, step)) = self.steps_to.get().zip(step) {
             for step in view::steps_changed_by(&tree, step) {
                 self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
@@ -182,6 +180,7 @@ impl Run {
 
     pub fn record(&self, change: Change) {
         self.shared.record(self.index(), change);
+        super::brakes::note_activity(self, 0);
     }
 
     /// This run and the live runs above it, each of which may have limits.

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { run } from 'flyball';
-import { agentThat, failureOf, never, runaway, say, spyTool } from './support/cast.mjs';
+import { agentThat, call, failureOf, never, pause, runaway, say, spyTool, usesOnce } from './support/cast.mjs';
 
 describe('a deadline cuts', { concurrency: true, timeout: 30_000 }, () => {
   const hung = [{ name: 'hung', execute: never }];
@@ -22,4 +22,25 @@ describe('a deadline cuts', { concurrency: true, timeout: 30_000 }, () => {
       });
     }
   }
+});
+
+test('a busy sibling does not hide that a nested run is idle', { timeout: 30_000 }, async () => {
+  let isCut = false;
+  const hang = spyTool('hang', {
+    execute: (_args, _context, { signal }) => new Promise(() => signal.addEventListener('abort', () => (isCut = true))),
+  });
+  const wait = spyTool('wait', { execute: () => pause(5) });
+  const busy = agentThat('Busy', (_, turn) => (isCut || turn > 400 ? say(`${isCut}`) : call('wait')), {
+    tools: [wait],
+  });
+  const tools = [
+    usesOnce('Idle', hang).asTool({ runOptions: { limits: { idleMs: 300 } } }),
+    busy.asTool({ maxTurns: null }),
+  ];
+  const both = tools.flatMap(({ name }) => call(name, { input: 'Go' }));
+  const { newItems } = await run(
+    agentThat('Parent', (_, turn) => (turn ? say('done') : both), { tools }),
+    'Go',
+  );
+  assert.equal(newItems.at(-2).output, 'true');
 });
