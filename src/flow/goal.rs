@@ -51,7 +51,7 @@ pub async fn pursue(run: &Rc<Run>, max_continuations: u64) -> Result<Ending, Sto
         }
         let job = object! { "job": "agent", "step": worked + 1 };
         let (_, child) = work::delegate(run, format!("work{worked}"), job).await?;
-        work::join_history(run, child);
+        work::join_history(run, child).await?;
         note(run, object! { "worked": worked + 1, "answer": work::answer_of(run, child) });
     }
 }

@@ -31,7 +31,7 @@ pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, St
         let (_, child) = work::delegate(run, turn.to_string(), job).await?;
         let exited = child.is_some_and(|child| run.tree().last_turn_ran(child, exit_tool));
         let answer = work::answer_of(run, child).filter(|_| !exited);
-        work::join_history(run, child);
+        work::join_history(run, child).await?;
         note(run, object! { "turn": turn + 1, "agent": agent, "answer": answer, "exited": exited });
     }
 }

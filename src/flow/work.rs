@@ -1,8 +1,8 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
-use crate::history::{Change, Item, Phase};
+use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush};
+use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
 use std::rc::Rc;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
@@ -38,18 +38,22 @@ fn as_own_stop(link: &Link, thrown: Stop) -> Stop {
 
 /// What an agent answered, or what its wrap-up or handler did.
 pub fn answer_of(run: &Run, child: Option<usize>) -> Option<String> {
-    let tree = run.tree();
-    let log = tree.runs.get(child?)?;
-    match &log.phase {
-        Phase::Done(output) => Some(output.clone()),
-        _ => log.halt.as_ref()?.output.clone(),
-    }
+    run.tree().runs.get(child?)?.answer().cloned()
 }
 
 /// Adds what an agent said and did to the history that the flow's agents share.
-pub fn join_history(run: &Run, child: Option<usize>) {
+pub async fn join_history(run: &Run, child: Option<usize>) -> Result<(), Stop> {
+    // A stop has put some of its items in the session. The rest follow first, so that all can join as saved.
+    let is_partly_saved = run.options.session && child.is_some_and(|child| run.tree().runs[child].saves > 0);
+    if is_partly_saved {
+        save_session(run).await?;
+    }
     let items = child.map(|child| run.tree().contribution(child));
     run.record(Change::Input(items.unwrap_or_default()));
+    if is_partly_saved {
+        run.record(Change::Saved(true));
+    }
+    Ok(())
 }
 
 pub fn say(run: &Run, text: String) {

@@ -99,7 +99,10 @@ impl Tree {
         }
         let items = match &start.origin {
             // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
-            Some(origin) if start.input.is_null() && self.runs[origin.run].is_flow => self.history(origin.run),
+            Some(origin) if start.input.is_null() && self.runs[origin.run].is_flow => {
+                self.runs[origin.run].speaker = Some(run);
+                self.history(origin.run)
+            }
             _ => input_items(&start.input),
         };
         self.steps.push(Step::Run(run));
@@ -199,7 +202,9 @@ impl Tree {
 
     fn add_input(&mut self, run: usize, items: Vec<Item>) {
         self.reserve_call_ids(run, &items);
+        let speaker = self.runs[run].speaker.filter(|speaker| self.runs[*speaker].answer().is_none());
         let log = &mut self.runs[run];
+        log.speaker = speaker;
         if log.turns() > 0 {
             let earlier = log.unchecked.iter().flat_map(|input| input.list().iter().cloned());
             log.unchecked = Some(Json::List(earlier.chain(items.iter().map(|item| item.owned())).collect()));
@@ -390,6 +395,9 @@ impl Tree {
         log.closing.iter_mut().for_each(|entry| entry.saved = true);
         (log.entries, log.unsaved_input) = (entries, Vec::new());
         log.saves += 1;
+        if let Some(speaker) = log.speaker {
+            self.saved(speaker, true);
+        }
     }
 
     fn stop(&mut self, run: usize, at: Millis, halt: Halt) {

@@ -47,6 +47,8 @@ pub struct RunLog {
     pub spent: Spent,
     pub warned: Vec<String>,
     pub flow: Vec<Value>,
+    /// The agent at work on a flow's history, whose items have yet to join it.
+    pub speaker: Option<usize>,
     pub started: Millis,
     pub ended: Option<Millis>,
     /// The latest stop. It outlives `open`, until the run takes a step.
@@ -136,6 +138,14 @@ impl RunLog {
     pub fn batch_was_cut_off(&self) -> bool {
         let asked = self.responses.iter().rfind(|response| !response.calls.is_empty());
         asked.is_some_and(|response| response.finish == Some(ReplyFinish::Truncated))
+    }
+
+    /// What the run answered, or what its wrap-up or handler did.
+    pub fn answer(&self) -> Option<&String> {
+        match &self.phase {
+            Phase::Done(output) => Some(output),
+            _ => self.halt.as_ref()?.output.as_ref(),
+        }
     }
 
     pub fn has_held_input(&self) -> bool {

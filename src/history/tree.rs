@@ -190,9 +190,12 @@ impl Tree {
     /// What the session does not hold yet. Input that led to nothing is kept back, so a retry does not double it.
     pub fn unsaved(&self, run: usize) -> Vec<Item> {
         let log = &self.runs[run];
-        let mut entries = self.entries(run);
-        if log.halt.as_ref().is_some_and(|halt| halt.output.is_some()) {
-            entries.extend(log.closing.iter().cloned());
+        let mut entries = Vec::new();
+        for run in [Some(run), log.speaker].into_iter().flatten() {
+            entries.extend(self.entries(run));
+            if self.runs[run].halt.as_ref().is_some_and(|halt| halt.output.is_some()) {
+                entries.extend(self.runs[run].closing.iter().cloned());
+            }
         }
         entries.retain(|entry| self.is_due_for_saving(entry));
         let withdrawn = !log.closing.is_empty() && log.last_finish() == Some(super::ReplyFinish::Complete);

@@ -34,6 +34,7 @@ pub use lifecycle::{Ending, Program};
 pub use options::Launch;
 pub use port::{Answer, Ask, Cancelled, Output, Question, Tell, Thrown};
 pub use run::{Link, Run, race};
+pub use session::save as save_session;
 pub use stop::{Stop, StopKind};
 pub use turns::agent_program;
 pub use view::{Part, view};

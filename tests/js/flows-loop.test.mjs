@@ -96,3 +96,19 @@ test('a streamed loop gives the text of each agent in turn', async () => {
   for await (const text of result.toTextStream()) texts.push(text);
   assert.deepEqual([texts, result.finalOutput, result.iterations], [['draft 1', 'shorter', 'draft 2'], 'draft 2', 2]);
 });
+
+test('a loop that stops within an agent leaves its calls in the session, once', async () => {
+  const session = new MemorySession();
+  const tools = [spyTool('pay')];
+  const agents = [
+    agentThat('Payer', (_, turn) => (turn < 2 ? call('pay', { turn }) : say('paid')), { tools }),
+    ...pair(),
+  ];
+  const first = await failureOf(loop(agents, 'Go', { maxIterations: 1, maxTurns: 1, session }));
+  assert.deepEqual(textsOf(await session.getItems()), ['Go', 'pay()', 'pay result 1']);
+  const second = await failureOf(loop(agents, await flowState(first.state.toString()), { maxTurns: 2, session }));
+  assert.equal((await session.getItems()).length, 5);
+  const { history } = await loop(agents, second.state, { maxTurns: 3, session });
+  assert.equal(history.length, 10);
+  assert.deepEqual(await session.getItems(), history);
+});
