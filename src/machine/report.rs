@@ -26,8 +26,16 @@ pub fn of_saved(tree: &Tree, run: usize) -> Value {
 fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) -> Value {
     let (log, spent) = (&tree.runs[run], &tree.runs[run].spent);
     let diagnosis = (diagnoses && !matches!(log.phase, Phase::Done(_))).then(|| progress::diagnose(tree, run));
+    let mut nested = Vec::new();
+    list_nested(tree, run, &mut nested);
     let sentence = match (&*halt.reason, &diagnosis) {
-        ("completed", _) => "The run finished.".into(),
+        ("completed", _) => match nested.iter().rfind(|it| it.text("reason") != "completed") {
+            Some(it) => {
+                ["The run finished, but \"", it.text("agent"), "\" under it did not (", it.text("reason"), ")."]
+                    .concat()
+            }
+            None => "The run finished.".into(),
+        },
         ("interrupted", _) => "The run is waiting for a tool call to be approved or rejected.".into(),
         ("error" | "recursion_limit" | "max_iterations" | "paused" | "cleared", _) => {
             halt.message.clone().unwrap_or_default()
@@ -51,8 +59,6 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
             "status": status.name(),
         }
     });
-    let mut nested = Vec::new();
-    list_nested(tree, run, &mut nested);
     let report = object! {
         "reason": &*halt.reason,
         "limit": halt.limit.as_deref(),

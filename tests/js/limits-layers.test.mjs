@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Runner, run } from 'flyball';
-import { failureOf, runaway, usesOnce } from './support/cast.mjs';
+import { graph } from 'flyball/flows';
+import { failureOf, runaway, spyTool, usesOnce } from './support/cast.mjs';
 
 test("a limit that is undefined in a run leaves its runner's in force, and null lifts it", async () => {
   const runner = new Runner({ limits: { toolCalls: 2 } });
@@ -42,4 +43,16 @@ test('an agent tool that its own signal cancels has failed, streamed or not', as
     const child = runaway().asTool({ runOptions: { signal: AbortSignal.abort() }, onStream });
     assert.equal((await run(usesOnce('Parent', child), 'Go')).report.effects[0].status, 'error');
   }
+});
+
+test('a finished run says so if an agent under it stopped short', async () => {
+  const node = async (_, step) => ({ text: (await step.run(runaway(), 'Go')).finalOutput });
+  const { report } = await graph({ start: 'node', nodes: { node } }).run({}, { maxTurns: 2, wrapUp: true });
+  assert.equal(report.diagnosis, 'The run finished, but "Runaway" under it did not (max_turns).');
+
+  const payer = usesOnce('Payer', spyTool('pay', { needsApproval: true }));
+  const careless = spyTool('ask', {
+    execute: (_args, _context, details) => run(payer, 'Go', { details }).then(() => 'ok'),
+  });
+  assert.match((await run(usesOnce('Parent', careless), 'Go')).report.diagnosis, /"Payer" .*interrupted/);
 });
