@@ -261,6 +261,7 @@ fn name_calls(run: &Run, agent: &Agent, items: &mut Vec<Item>) -> Vec<CallKind> 
         let sent = item.call_id().to_owned();
         let earlier = tree.call_with_id(run.index(), &sent).filter(|call| call.status == history::CallStatus::Ok);
         if matches!(kind, CallKind::Tool | CallKind::Agent)
+            && !agent.tool_named(item.text("name")).is_some_and(|tool| agent.tools[tool].idempotent)
             && earlier.is_some_and(|call| call.fingerprint == Call::identify(item).0)
         {
             kind = CallKind::Replay;

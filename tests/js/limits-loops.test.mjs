@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { LoopDetectedError, RunState, run, tool } from 'flyball';
+import { functionCall } from 'flyball/testing';
 import { z } from 'zod';
 import { agentThat, call, callsOf, failureOf, runaway, say, spyTool, textsOf, usesOnce } from './support/cast.mjs';
 
@@ -105,4 +106,11 @@ test('a stop for time names the tool that was still running', async () => {
   const hang = spyTool('hang', { execute: () => new Promise(() => {}) });
   const { report } = await failureOf(run(runaway('A', hang), 'Go', { limits: { durationMs: 200 } }));
   assert.match(report.diagnosis, /"hang"/);
+});
+
+test('an idempotent tool is polled anew on a server that gives every call one id', async () => {
+  const poll = spyTool('poll', { idempotent: true });
+  const respond = (_, turn) => (turn < 6 ? [functionCall('poll', {}, { callId: 'call_0' })] : say('ready'));
+  const { finalOutput } = await run(agentThat('Poller', respond, { tools: [poll] }), 'Go', { loopDetection: 'stop' });
+  assert.deepEqual([finalOutput, poll.ran.length], ['ready', 6]);
 });
