@@ -64,8 +64,8 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
     };
     let (mut retries, mut redirects, mut url, mut has_begun) = (0, 0, None, false);
     loop {
-        brakes::pace(run).await;
         let reservation = spending::reserve(run, agent, &prompt, purpose).await?;
+        brakes::pace(run).await;
         prompt.output_clamp = run.conversation.borrow().clamp(reservation.clamp);
         let mut attempt = Attempt::new(run, agent, &prompt)?;
         if !has_begun {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { LimitExceededError, RunState, rateLimit, resolveTurnLimit, run, UserError } from 'flyball';
+import { graph } from 'flyball/flows';
 import {
   agentThat,
   call,
@@ -130,6 +131,26 @@ test('requestsPerMinute waits rather than fails, and that wait is not idleness',
   assert.equal(callsOf(agent), 2);
   await advance(t, 3000);
   assert.equal((await running).finalOutput, 'finished');
+});
+
+test('a request that waited for tokens counts against the rate from when it is sent', async (t) => {
+  await run(answersAfter(0), 'Load the wasm');
+  t.mock.timers.enable({ apis: ['setTimeout', 'Date'] });
+  t.mock.method(performance, 'now', () => Date.now());
+  const slow = agentThat('Slow', () => pause(50_000).then(() => costing(1, 1, say('done'))));
+  const work = spyTool('work');
+  const quick = agentThat('Quick', (_, turn) => costing(1, 1, turn < 2 ? call('work') : say('done')), {
+    tools: [work],
+  });
+  const ask = (agent) => (_, step) => step.run(agent, 'Go').then(() => {});
+  const both = graph({ start: ['slow', 'quick'], nodes: { slow: ask(slow), quick: ask(quick) } });
+  const running = both.run({}, { limits: { requestsPerMinute: 2, tokens: 1500 } });
+  await advance(t, 49_000);
+  assert.equal(callsOf(quick), 0);
+  await advance(t, 20_000);
+  assert.equal(callsOf(quick), 2);
+  await advance(t, 45_000);
+  assert.equal((await running).report.reason, 'completed');
 });
 
 test('one rateLimit holds back many runs, and counts a nested run that names it too only once', async () => {
