@@ -4,7 +4,7 @@ import { checkOptions, checkValue, FUNCTION, OBJECT, oneOf, type Rule } from '..
 import type { Loose, Model, ModelRequest, ModelResponse, StreamEvent } from '../types/index.js';
 import { readHeaders } from './connection.js';
 import { wireModel } from './protocols.js';
-import type { ModelFetch, Price, Protocol, WireModel } from './wire-model.js';
+import { DEFAULT_SETTINGS, type ModelFetch, type Price, type Protocol, type WireModel } from './wire-model.js';
 
 /** An `OpenAI` or `AzureOpenAI` of the `openai` package, from version 5 on. */
 export type OpenAIClient = { baseURL: string; timeout: number; maxRetries: number };
@@ -113,15 +113,16 @@ export function modelOnClient(
     ...headersOf(where, defaultHeaders),
   };
   const fetch = fetchOf(client, typeof apiKey === 'function' && !('authorization' in headers) ? apiKey : undefined);
-  return {
+  const made = {
     ...wireModel(where, protocol, name, { baseURL, apiKey: key, headers, fetch, price, dangerouslyAllowBrowser }),
     // The client's timeout ends with a reply's head, so it must not cut a stream that is still being written.
-    defaultSettings: (stream) => ({
+    [DEFAULT_SETTINGS]: (stream: boolean) => ({
       timeoutMs: stream ? Math.max(timeout, USUAL_TIMEOUT_MS) : timeout,
       stallTimeoutMs: timeout,
       retry: { maxRetries },
     }),
   };
+  return made;
 }
 
 /** With `OPENAI_CUSTOM_HEADERS` set, the client holds its headers as `{ values, nulls }`. */

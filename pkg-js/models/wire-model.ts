@@ -1,5 +1,3 @@
-import type { ModelSettings } from '../types/index.js';
-
 export type Protocol = 'chat' | 'responses' | 'anthropic' | 'gemini';
 
 /** USD per million tokens. */
@@ -14,8 +12,6 @@ export interface WireModel {
   readonly price?: Price;
   /** Set only if the caller gave one. */
   readonly fetch?: ModelFetch;
-  /** Settings that lie under the runner's and the agent's. */
-  defaultSettings?(stream: boolean): ModelSettings;
 }
 
 /** The JSON of Rust's `Endpoint`. It holds the key. */
@@ -30,6 +26,9 @@ export type Endpoint = {
 
 // A registered symbol, so that the ESM and CommonJS copies agree. It names a function, so no log shows the key.
 export const ENDPOINT = Symbol.for('flyball.endpoint');
+
+/** Given whether the run is streamed, the settings that lie under the runner's and the agent's. */
+export const DEFAULT_SETTINGS = Symbol.for('flyball.defaultSettings');
 
 /**
  * Where a `WireModel` is served, or `undefined` for anything else. It reads the environment on each call, and throws a

@@ -6,7 +6,7 @@ import { getHandoff, type Handoff } from '../../handoff.js';
 import { mcpTools } from '../../mcp-tools.js';
 import { mergeModelSettings } from '../../model-settings.js';
 import { defaultModelProvider } from '../../models/provider.js';
-import { endpointOf } from '../../models/wire-model.js';
+import { DEFAULT_SETTINGS, endpointOf } from '../../models/wire-model.js';
 import { checkValue, STRING } from '../../options.js';
 import { partsOf, rawPredicate, type ToolParts } from '../../tool.js';
 import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../../types/index.js';
@@ -67,7 +67,7 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
     source: SOURCES[model?.protocol],
     settings: [settings.modelSettings, agent.modelSettings].reduce(
       mergeModelSettings,
-      model?.defaultSettings?.(!!run.sink),
+      model?.[DEFAULT_SETTINGS]?.(!!run.sink),
     ) as ModelSettings,
     tools: offered.filter((entry) => entry.type === 'function'),
     hosted: offered.filter((entry) => entry.type === 'hosted_tool'),
