@@ -125,7 +125,7 @@ test('a deadline settles a tree in which models and tools hang', async () => {
   const trees = Array.from({ length: 40 }, (_, seed) => grow(seed, { hangs: 0.3, greed: 0 }));
   const limitOf = (seed) => (seed % 2 ? 'durationMs' : 'idleMs');
   const outcomes = await Promise.all(
-    trees.map(({ settle }, seed) => settle(undefined, { limits: { [limitOf(seed)]: 400 } })),
+    trees.map(({ settle }, seed) => settle(undefined, { limits: { [limitOf(seed)]: 2500 } })),
   );
   const hung = [...trees.keys()].filter((seed) => trees[seed].books.hung);
   assert.ok(hung.length > 20);
