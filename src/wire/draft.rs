@@ -67,6 +67,7 @@ pub(super) struct Draft {
     /// The reply is one JSON body, not a stream.
     pub whole: bool,
     pub response_id: String,
+    pub tags: super::chat::Tags,
     pub counts: Counts,
     pub kept_bytes: usize,
     /// The size of the current event, until `keep` has counted it.

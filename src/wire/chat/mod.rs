@@ -3,7 +3,9 @@
 mod calls;
 mod reply;
 mod request;
+mod tags;
 
 pub(super) use calls::CallProgress;
+pub(super) use tags::Tags;
 
 pub(super) struct Chat;

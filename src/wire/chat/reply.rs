@@ -54,6 +54,9 @@ impl ReplyFormat for Chat {
                 }
             }
         }
+        if !draft.tags.unfinished_answer().is_empty() {
+            add_part(&mut items, shape! { "type": "output_text", "text": draft.tags.unfinished_answer() });
+        }
         let mut calls: Vec<Block> = Vec::new();
         for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
             match calls.last_mut() {
@@ -151,7 +154,7 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
                         add_text(draft, Kind::Reasoning, "content", text_of(thought), feed)?;
                     }
                     if part.as_str().is_some() || part.is("type", "text output_text") {
-                        add_text(draft, Kind::Text, "", text_of(part), feed)?;
+                        add_content(draft, text_of(part), feed)?;
                     }
                     add_text(draft, Kind::Refusal, "", part.text("refusal"), feed)?;
                 }
@@ -188,6 +191,16 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
 
 fn text_of<'a>(part: &'a Json) -> &'a str {
     part.as_str().unwrap_or(part.text("text"))
+}
+
+fn add_content(draft: &mut Draft, text: &str, feed: &mut Feed) -> Result<(), Fault> {
+    if draft.tags.is_past() {
+        return add_text(draft, Kind::Text, "", text, feed);
+    }
+    for (kind, text) in draft.tags.split(text) {
+        add_text(draft, kind, if kind == Kind::Reasoning { "tags" } else { "" }, &text, feed)?;
+    }
+    Ok(())
 }
 
 /// `field` is the member that reasoning came in, and must go back in.

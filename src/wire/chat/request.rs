@@ -1,12 +1,12 @@
 //! Writes Chat Completions requests.
 
-use super::Chat;
+use super::{Chat, tags};
 use crate::history::{Item, ItemKind};
 use crate::json::{Json, Value};
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields};
 use crate::wire::settings::unsupported;
-use crate::wire::text::mentions;
+use crate::wire::text::{join, mentions};
 use crate::wire::transcript::Transcript;
 use crate::wire::tree::shape;
 use crate::wire::{Endpoint, Offer, Protocol};
@@ -159,7 +159,8 @@ fn input_part(part: &Value) -> Result<Value, String> {
 
 /// The assistant message that text or reasoning joins. Nothing may come between calls and their results.
 fn answer(to: &mut Transcript) -> &mut Value {
-    let is_finished = !to.open.text("content").is_empty() && to.open.get("tool_calls").is_null();
+    let said = to.open.text("content");
+    let is_finished = !said.is_empty() && !said.ends_with(tags::CLOSE) && to.open.get("tool_calls").is_null();
     if is_finished || !to.ends_with_model() {
         to.push(shape! { "role": "assistant", "content": Json::Null });
     }
@@ -190,6 +191,7 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
             message.add("content", shape! { "type": "thinking", "thinking": thinking });
         }
         "content" => {}
+        "tags" => message.add_text("content", &join(tags::OPEN, &text, tags::CLOSE)),
         "reasoning_text" => message.add_text("reasoning_text", &text),
         _ => message.add_text("reasoning", &text),
     }
