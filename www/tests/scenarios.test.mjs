@@ -187,3 +187,17 @@ pageTest(
     assert.equal(await field(other, 'Max turns').inputValue(), 'none');
   },
 );
+
+pageTest('a negative max turns is refused, not taken as no limit', quickly('runaway'), async (page) => {
+  for (const text of ['-1', '-0', '+0', '0.0e0']) {
+    await field(page, 'Max turns').fill('0');
+    await page.locator('.code', { hasText: 'maxTurns: 0' }).waitFor();
+    await field(page, 'Max turns').fill(text);
+    await page.getByText('Type a whole number, or “none”.').waitFor();
+    assert.ok(await button(page, 'Run').isDisabled());
+  }
+});
+
+pageTest('a link cannot block Run with a setting that has no field', quickly('healthy', '&rounds=x'), async (page) => {
+  await runUntil(page, 'Completed');
+});

@@ -1,5 +1,6 @@
 // Keeps the page and its settings in the address, after the `#`, which browsers do not send to the server.
 import { batch, effect, signal } from '@preact/signals';
+import { SCENARIOS } from '../scenarios/catalogue';
 import { CHOICES, MODEL_DEFAULTS, modelFields, scenarioDefaults, scenarioFields } from './fields';
 
 export type Page = 'scenarios' | 'model' | 'inspector';
@@ -41,12 +42,13 @@ function readFields<T extends Fields>(query: URLSearchParams, defaults: T): T {
 function readAddress(): void {
   const query = new URLSearchParams(location.hash.slice(1));
   const name = query.get('page');
+  const { scenario } = readFields(query, scenarioDefaults());
+  // Only a flow has a field for it, so elsewhere a wrong value could not be mended.
+  if (name === 'model' || !SCENARIOS[scenario].flow) query.delete('rounds');
   batch(() => {
     page.value = name === 'model' || name === 'inspector' ? name : 'scenarios';
     if (page.value === 'model') modelFields.value = readFields(query, MODEL_DEFAULTS);
-    if (page.value === 'scenarios') {
-      scenarioFields.value = readFields(query, scenarioDefaults(readFields(query, scenarioDefaults()).scenario));
-    }
+    if (page.value === 'scenarios') scenarioFields.value = readFields(query, scenarioDefaults(scenario));
   });
 }
 

@@ -56,9 +56,9 @@ export function readNumber(text: string, { least, whole }: NumberRule): number |
 }
 
 function readMaxTurns(text: string): number | null {
-  // `resolveTurnLimit` takes 0 as no limit, as config files mean it. Here the field is the option itself.
-  if (/^\s*0+\s*$/.test(text)) return 0;
+  // `resolveTurnLimit` takes 0 and -1 as no limit, as config files mean them. Here the field is the option itself.
   try {
+    if (/^\s*[-+.\d]/.test(text)) return readNumber(text, { least: 0, whole: true }) as number;
     return resolveTurnLimit(DEFAULT_BRAKES.maxTurns, text) ?? null;
   } catch {
     throw new Error('Type a whole number, or “none”.');
