@@ -83,9 +83,11 @@ pageTest(
     for (const bin of ['3 turns: 17 runs', '6 turns: 2 runs', '10 turns: 1 run']) await field(page, bin).waitFor();
     assert.deepEqual(await page.locator('.marker').allInnerTexts(), ['P95: 6', 'Cap: 10']);
     await assertAccessible(page);
-    await button(page, 'one.json').click();
+    await button(page, 'one.json').press('Enter');
     await statusHolds(page, 'max turns');
-    await button(page, '← All runs').click();
+    await page.keyboard.press('Tab');
+    assert.equal(await page.locator(':focus').innerText(), '← All runs');
+    await page.keyboard.press('Enter');
     await statusHolds(page, '20 runs');
   },
 );

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import { clip, messageOf } from '../format';
 import { RunView } from '../run/run-view';
 import { FileButton } from '../ui/fields';
@@ -34,11 +34,6 @@ async function open(files: (File | Promise<File>)[]): Promise<void> {
   isBusy.value = false;
 }
 
-function show(opened: SavedRun | undefined): void {
-  reading.value = { ...reading.value, opened };
-  scrollTo(0, 0);
-}
-
 /** The whole window takes a drop, since a file that misses the target would replace the page. */
 function acceptDrops(): () => void {
   const listening = new AbortController();
@@ -56,9 +51,17 @@ function acceptDrops(): () => void {
 export function InspectorPage() {
   const { runs, faults, opened } = reading.value;
   useEffect(acceptDrops, []);
+  const top = useRef<HTMLDivElement>(null);
+  function show(run: SavedRun | undefined): void {
+    reading.value = { ...reading.value, opened: run };
+    // The button that was pressed goes away, so the keyboard starts again from the top, as the view does.
+    top.current?.focus();
+    scrollTo(0, 0);
+  }
   return (
     <div class="stack inspector">
       <DropZone isCompact={runs.length > 0} />
+      <div class="unseen" tabIndex={-1} ref={top} />
       {faults.length > 0 && (
         <div class="alert bad" role="alert">
           {faults.slice(0, MAX_FAULTS_SHOWN).map((fault, index) => (
