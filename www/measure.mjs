@@ -14,6 +14,9 @@ try {
   page.on('response', (response) => bodies.push(response.body()));
   const address = `${server.resolvedUrls.local[0]}#scenario=runaway&pace=instant&maxTurns=1000`;
   await page.goto(address, { waitUntil: 'networkidle' });
+  const gzipped = async () =>
+    (await Promise.all(bodies)).reduce((total, body) => total + gzipSync(body, { level: 9 }).length, 0);
+  const bytes = await gzipped();
 
   await browser.startTracing(page, { categories: ['disabled-by-default-devtools.timeline'] });
   await page.locator('.run-buttons .primary').click();
@@ -30,9 +33,9 @@ try {
   );
   if (!tasks.length) throw new Error('The trace holds no task of the page.');
   const longestMs = (clock) => Math.round(tasks.reduce((most, task) => Math.max(most, task[clock] ?? 0), 0) / 1000);
-  const bytes = (await Promise.all(bodies)).reduce((total, body) => total + gzipSync(body, { level: 9 }).length, 0);
 
-  console.log(`First load: ${bytes} bytes gzipped, in ${bodies.length} files (at most ${MAX_BYTES})`);
+  console.log(`First load: ${bytes} bytes gzipped (at most ${MAX_BYTES})`);
+  console.log(`Fetched by the first run: ${(await gzipped()) - bytes} bytes gzipped`);
   console.log(`Longest task: ${longestMs('dur')} ms, or ${longestMs('tdur')} ms of CPU time (at most ${MAX_TASK_MS})`);
   if (bytes > MAX_BYTES || longestMs('dur') > MAX_TASK_MS) process.exitCode = 1;
 } finally {

@@ -5,7 +5,8 @@ const headers = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Emb
 
 export default defineConfig({
   base: './',
-  build: { chunkSizeWarningLimit: 1000 },
+  // The slim entries leave the wasm out, so the page shows without it. src/wasm.ts fetches it.
+  resolve: { alias: [{ find: /^flyball(\/flows|\/stores|\/testing)?$/, replacement: 'flyball/slim$1' }] },
   server: { headers, fs: { allow: ['.', '../dist'] } },
   preview: { headers },
 });

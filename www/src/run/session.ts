@@ -2,6 +2,7 @@ import { signal } from '@preact/signals';
 import type { AgentsError, RunReport } from 'flyball';
 import { messageOf } from '../format';
 import type { Brakes } from '../settings/brakes';
+import { fetchWasm } from '../wasm';
 import { type Continuation, continuationOf } from './continuation';
 import type { Job, Options, State } from './job';
 import { Recording } from './recording';
@@ -94,6 +95,8 @@ async function runToItsStop({ job, brakes, recording, state }: Attempt, signal: 
   const { maxTurns, limits, wrapUp, loopDetection, hasHandler, rounds } = brakes;
   const errorHandlers = hasHandler ? HANDLERS : undefined;
   try {
+    // A run would fetch it too, but Stop could not cut that short.
+    await fetchWasm(signal);
     const earlier = state ? undefined : await job.recall?.();
     if (earlier) recording.restore(snapshotOfInspection(earlier));
     const result = await job.start(
