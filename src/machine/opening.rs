@@ -47,6 +47,12 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
     });
     let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
+    if known.is_none() && run.parent.as_ref().is_some_and(|link| has_unclaimed_effects(link, &options.agent)) {
+        let message = format!("Agent \"{}\" has already called tools for this node, with other input.", options.agent);
+        return Err(Stop::user(
+            message + " Starting it afresh could repeat them. Build its input from the state alone.",
+        ));
+    }
     run.index.set(known.unwrap_or(run.tree().runs.len()));
     match &run.parent {
         Some(link) => link.opened.borrow_mut().push(run.index()),
@@ -58,6 +64,20 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
     }
     Ok(input.map(|_| Json::Null))
+}
+
+/// Whether an earlier try of a graph's node ran `agent` to some effect, in a run that this try has not taken up.
+fn has_unclaimed_effects(link: &Link, agent: &str) -> bool {
+    let (tree, of_agent) = (link.run.tree(), format!("{}/{agent}/", link.key));
+    // A node's key is `step.slot`, and the runs of the current step come last.
+    let Some(step) = link.key.bytes().position(|byte| byte == b'.').map(|dot| &link.key[..=dot]) else { return false };
+    let key_of = |child: usize| tree.runs[child].origin.as_ref().map_or("", |origin| &origin.key);
+    let children = tree.runs[link.run.index()].children.iter().copied().rev();
+    children.take_while(|child| key_of(*child).starts_with(step)).any(|child| {
+        tree.runs[child].spent.tool_calls > 0
+            && key_of(child).starts_with(&of_agent)
+            && !link.opened.borrow().contains(&child)
+    })
 }
 
 /// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.

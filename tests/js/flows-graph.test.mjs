@@ -282,3 +282,19 @@ test('wherever its store fails, a flow goes on to the same end and repeats no to
     assert.ok(hasFailed || failAt > 8);
   }
 });
+
+test('a node that comes back with other input is refused, and its agent does not act again', async () => {
+  const refund = spyTool('refund');
+  const clerk = usesOnce('Clerk', refund);
+  let [input, fails] = ['at 9:00', true];
+  const flow = only(async (_, step) => {
+    const { report } = await step.run(clerk, input);
+    if (fails) throw new Error('The node broke.');
+    return { reason: report.reason };
+  });
+  const { state } = await failureOf(flow.run({}));
+  [input, fails] = ['at 9:01', false];
+  await assert.rejects(flow.run(state), { name: 'UserError', message: /already called tools/ });
+  input = 'at 9:00';
+  assert.deepEqual([(await flow.run(state)).finalOutput, refund.ran.length], [{ reason: 'completed' }, 1]);
+});
