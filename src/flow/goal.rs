@@ -39,7 +39,7 @@ pub async fn pursue(run: &Rc<Run>, max_continuations: u64) -> Result<Ending, Sto
             note(run, object! { "paused": true });
         }
         if is_paused(run) {
-            let why = format!("The goal is paused, not met, after {} continuations. ", worked.saturating_sub(1));
+            let why = format!("The goal is paused, not met. Continuations so far: {}. ", worked.saturating_sub(1));
             return Ok(unfinished("paused", &outcome(run), (why + verdict.text("feedback")).trim_ascii().into()));
         }
         run.breathe().await;

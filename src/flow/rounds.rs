@@ -17,7 +17,7 @@ pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, St
             return Ok(Ending::new("completed", json::to_string(&outcome(run, turn.div_ceil(count)))));
         }
         if turn / count >= max_iterations {
-            let why = format!("No agent called {exit_tool} in {max_iterations} iterations.");
+            let why = format!("No agent called {exit_tool} within maxIterations ({max_iterations}).");
             return Ok(unfinished("max_iterations", &outcome(run, turn / count), why));
         }
         run.breathe().await;

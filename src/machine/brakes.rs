@@ -72,19 +72,26 @@ pub(super) fn used(scope: &Run, limit: Limit) -> u64 {
     }
 }
 
-/// Whether `scope` keeps some of its budget back from this call, for its wrap-up.
-pub(super) fn holds_back(scope: &Run, purpose: Purpose) -> bool {
-    scope.options.wrap_up && purpose == Purpose::Work
+/// The run whose wrap-up `scope` keeps some of its budget back for, if it does during this call of `run`.
+/// A flow has no model, so the agent at work under it wraps up in its place.
+pub(super) fn held_back_for<'a>(run: &'a Run, scope: &Run, purpose: Purpose) -> Option<&'a Run> {
+    let is_flow = scope.log().is_flow;
+    let owner = run.scopes().find(|it| match &it.parent {
+        Some(link) if is_flow => link.run.index() == scope.index(),
+        _ => it.index() == scope.index(),
+    })?;
+    // A wrap-up of a nested run is ordinary work to the runs above it.
+    (owner.options.wrap_up && (purpose == Purpose::Work || owner.index() != run.index())).then_some(owner)
 }
 
 pub fn check_turn(run: &Run, purpose: Purpose) -> Result<(), Stop> {
     let (turns, max_turns) = (run.log().turns(), run.log().bounds.max_turns);
-    if let Some(max) = max_turns.filter(|max| turns + u64::from(holds_back(run, purpose)) >= *max) {
+    if let Some(max) = max_turns.filter(|max| turns + u64::from(held_back_for(run, run, purpose).is_some()) >= *max) {
         return Err(Stop::new(StopKind::MaxTurns, format!("Max turns ({max}) exceeded")));
     }
     for scope in run.scopes() {
-        // A wrap-up of a nested run is ordinary work to the runs above it.
-        let holds_back = holds_back(scope, if scope.index() == run.index() { purpose } else { Purpose::Work });
+        let owner = held_back_for(run, scope, purpose);
+        let holds_back = owner.is_some();
         let is_top_agent = !scope.log().is_flow && scope.scopes().skip(1).all(|above| above.log().is_flow);
         let is_named = scope.scopes().any(|above| above.brakes.limits.get().names_total_turns);
         let default = (is_top_agent && !is_named)
@@ -101,7 +108,7 @@ pub fn check_turn(run: &Run, purpose: Purpose) -> Result<(), Stop> {
             exceeded(Limit::DurationMs, duration, duration.unwrap_or(0) / 5)?;
             exceeded(
                 Limit::ToolCalls,
-                scope.brakes.limit(Limit::ToolCalls).filter(|_| scope.index() == run.index()),
+                scope.brakes.limit(Limit::ToolCalls).filter(|_| owner.is_some_and(|it| it.index() == run.index())),
                 0,
             )?;
         }

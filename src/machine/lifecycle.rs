@@ -81,7 +81,7 @@ async fn carry_out(run: &Rc<Run>, added: Result<Value, Stop>, program: Program) 
     let mut outcome = until_halted(run, Box::pin(work)).await;
     if let Err(stop) = &outcome
         && opened.get()
-        && !stop.is_above(run.index())
+        && (!stop.is_above(run.index()) || wrap_up::is_due_for_flow(run, stop))
     {
         outcome = until_halted(run, Box::pin(recover(run, stop.clone()))).await;
     }
@@ -127,7 +127,18 @@ async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
         && matches!(stop.kind, StopKind::MaxTurns | StopKind::Limit)
         && let Some(output) = race(out_of_time, wrap_up::best_answer(run, &stop)).await?
     {
-        return Ok(Ending::after(&stop, output, false));
+        if !stop.is_above(run.index()) {
+            return Ok(Ending::after(&stop, output, false));
+        }
+        let mut data = stop.data.clone();
+        data.set("wrapUp", output);
+        return Err(stop.with(data));
+    }
+    if stop.is_above(run.index()) {
+        return Err(stop);
+    }
+    if !stop.data.get("wrapUp").is_null() {
+        return Ok(Ending::after(&stop, crate::json::to_string(stop.data.get("wrapUp")), false));
     }
     let error = stop.to_json();
     let has = |key: &str| run.options.handlers.iter().any(|handler| handler == key);

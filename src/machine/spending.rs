@@ -1,7 +1,7 @@
 //! Tokens and money: sizing a prompt, and setting aside what a call may cost before it is made.
 
 use super::agent::Agent;
-use super::brakes::{holds_back, used};
+use super::brakes::{held_back_for, used};
 use super::model_call::Purpose;
 use super::*;
 use crate::budget::ledger::{Amount, Grant, LARGEST_OUTPUT, grant};
@@ -130,10 +130,12 @@ pub async fn reserve<'a>(
     loop {
         let (mut affordable, mut tightest, mut others_hold_some) = (u64::MAX, None, false);
         for scope in run.scopes() {
-            let (is_own, (last, growth)) = (scope.index() == run.index(), scope.brakes.purse.prompt.get());
-            let holds_back = holds_back(scope, if is_own { purpose } else { Purpose::Work });
-            let scope_price = scope.agent.borrow().as_ref().and_then(|agent| agent.price).unwrap_or(price);
-            let kept = if holds_back { scope_price.at_most(last + growth, WRAP_UP_TOKENS) } else { Amount::default() };
+            let owner = held_back_for(run, scope, purpose);
+            let kept = owner.map_or_else(Amount::default, |owner| {
+                let (last, growth) = owner.brakes.purse.prompt.get();
+                let price = owner.agent.borrow().as_ref().and_then(|agent| agent.price).unwrap_or(price);
+                price.at_most(last + growth, WRAP_UP_TOKENS)
+            });
             let (held, own) = (scope.brakes.purse.reserved.get(), price.at_most(input, 0));
             for limit in [Limit::Tokens, Limit::CostUsd] {
                 let Some(max) = scope.brakes.limit(limit) else { continue };
@@ -143,7 +145,7 @@ pub async fn reserve<'a>(
                     .checked_sub(taken)
                     .map_or(0, |left| if limit == Limit::Tokens { left } else { price.output_for(left) });
                 // What this call writes, the wrap-up has to read.
-                let output = if holds_back { output / 2 } else { output };
+                let output = if owner.is_some() { output / 2 } else { output };
                 if output < affordable {
                     (affordable, tightest, others_hold_some) =
                         (output, Some((limit, max, scope.index())), held.tokens > 0);

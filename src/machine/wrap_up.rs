@@ -6,6 +6,12 @@ use crate::history::ReplyFinish;
 
 const NOTE: &str = "You have reached this run's limit and can call no more tools. Give your best answer so far, and say what is still missing or unverified.";
 
+/// The limit is that of the flow which runs this agent, and the agent's best answer becomes the flow's.
+pub fn is_due_for_flow(run: &Run, stop: &Stop) -> bool {
+    let is_its_flows = |link: &Rc<Link>| link.call.is_none() && stop.scope == Some(link.run.index());
+    stop.kind == StopKind::Limit && run.parent.as_ref().is_some_and(is_its_flows)
+}
+
 /// `None` if no answer could be had, in which case the stop stands. An error is a guardrail's or a listener's.
 pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop> {
     let earlier = {

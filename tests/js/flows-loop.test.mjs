@@ -30,7 +30,7 @@ test('the bound ends the loop without an error, and a higher one goes on from th
   const agents = pair(3);
   const { report, outputs, state } = await loop(agents, 'Write', { maxIterations: 2 });
   assert.deepEqual([report.reason, outputs], ['max_iterations', ['draft 2', 'shorter']]);
-  assert.match(report.diagnosis, /exit_loop in 2 iterations/);
+  assert.match(report.diagnosis, /exit_loop within maxIterations \(2\)/);
   const result = await loop(agents, await flowState(state.toString()), { maxIterations: 3 });
   assert.deepEqual([result.report.reason, result.finalOutput, result.report.turns], ['completed', 'draft 3', 6]);
 });
@@ -71,6 +71,20 @@ test("an agent's wrap-up is what the next agent reads", async () => {
   assert.equal(result.finalOutput, 'best so far');
   assert.ok(textsOf(critic.model.lastCall.request.input).includes('best so far'));
 });
+
+for (const limits of [{ totalTurns: 4 }, { toolCalls: 2 }, { tokens: 3000 }]) {
+  const [[limit, max]] = Object.entries(limits);
+  test(`at the flow's ${limit} the agent at work wraps up, and the flow goes on under a higher limit`, async () => {
+    const [agents, options] = [[runaway()], { maxIterations: 1, maxTurns: null, wrapUp: true }];
+    const { finalOutput, report, state } = await loop(agents, 'Go', { ...options, limits });
+    assert.deepEqual([finalOutput, report.reason, report.limit], ['best so far', 'limit', limit]);
+    assert.ok(
+      { totalTurns: report.turns, toolCalls: report.toolCalls, tokens: report.usage.totalTokens }[limit] <= max,
+    );
+    const more = await loop(agents, state, { ...options, limits: { [limit]: max * 3 } });
+    assert.ok(more.report.reason === 'limit' && more.report.toolCalls > report.toolCalls);
+  });
+}
 
 test('an approval comes up through the loop, and the session gets each item once', async () => {
   const [pay, session] = [

@@ -44,7 +44,7 @@ function typeErrors(name, protocol, labelled) {
 
 /** Histories that each protocol's fixtures make. Those with a dialect of their own cannot fit their maker's types. */
 const histories = [];
-const DIALECTS = /^chat-(reasoning|mistral|gemini)|-hosted-|-citations|-server-tool-/;
+const DIALECTS = /^chat-.*(reasoning|mistral|gemini|signature)|-hosted-|-citations|-server-tool-|-around-/;
 for (const file of readdirSync(path('../fixtures/wire')).filter((name) => name.endsWith('.json'))) {
   const { protocol, responses, stream, expect } = fixture(file);
   if (expect.rejects) continue;
