@@ -97,7 +97,7 @@ for (const stream of [false, true]) {
 
 test("captureContent records a tool's arguments and result, also behind an output guardrail", async () => {
   const outputGuardrails = [{ name: 'any', run: async () => ({ behavior: { type: 'allow' } }) }];
-  await runner.run(agentOf([CALL, DONE], { outputGuardrails }), 'Go', {
+  await new Runner().run(agentOf([CALL, DONE], { outputGuardrails }), 'Go', {
     observers: [openTelemetry({ captureContent: true })],
   });
   assert.partialDeepStrictEqual(named('execute_tool look').attributes, {

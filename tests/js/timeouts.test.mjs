@@ -9,10 +9,10 @@ const MINUTE = 60_000;
 
 testBothWays('a tool that ignores its signal times out, and the run goes on', async (exitOf) => {
   const server = scriptedChat([calls([['pay'], ['log']]), say('It may have gone through.')]);
-  const [pay, log] = [spyTool('pay', never, { timeoutMs: 50 }), spyTool('log')];
+  const [pay, log] = [spyTool('pay', never, { timeoutMs: 250 }), spyTool('log')];
   const { result, report } = await exitOf(agentOn(server, [pay, log]), 'Pay');
   assert.equal(result.finalOutput, 'It may have gone through.');
-  assert.match(toolResults(server.requests[1])[0], /timed out after 50ms.*may have acted/);
+  assert.match(toolResults(server.requests[1])[0], /timed out after 250ms.*may have acted/);
   assert.ok(pay.seen[0].details.signal.reason instanceof ToolTimeoutError);
   assert.equal(log.seen[0].details.signal.aborted, false);
   assert.deepEqual(statuses(report), ['unknown', 'ok']);
@@ -26,11 +26,11 @@ testBothWays('a tool that obeys its signal is still of unknown outcome, not fail
 });
 
 testBothWays("'raise_exception' ends the run, and aborts the other calls of the turn", async (exitOf) => {
-  const pay = spyTool('pay', never, { timeoutMs: 5, timeoutBehavior: 'raise_exception' });
+  const pay = spyTool('pay', never, { timeoutMs: 250, timeoutBehavior: 'raise_exception' });
   const log = spyTool('log', never);
   const { error, report } = await exitOf(agentOn(scriptedChat([calls([['pay'], ['log']])]), [pay, log]), 'Pay');
   assert.ok(error instanceof ToolTimeoutError);
-  assert.deepEqual([error.message, error.toolName, error.timeoutMs], ["Tool 'pay' timed out after 5ms.", 'pay', 5]);
+  assert.deepEqual([error.message, error.toolName, error.timeoutMs], ["Tool 'pay' timed out after 250ms.", 'pay', 250]);
   assert.deepEqual(statuses(report), ['unknown', 'unknown']);
   assert.equal(log.seen[0].details.signal.aborted, true);
 });
