@@ -1,6 +1,7 @@
 import {
   BOOLEAN,
   checkOptions,
+  checkValue,
   DURATION,
   either,
   FUNCTION,
@@ -41,6 +42,10 @@ export function checkModelSettings(settings: ModelSettings | undefined, where = 
     retry: OBJECT,
     preserveRawUsage: oneOf(false),
   });
+  // Only one reply is read, and each of several could write as much as a token limit has left.
+  const { n, generationConfig } = settings.providerData ?? {};
+  checkValue(where, 'providerData.n', n ?? 1, oneOf(1));
+  checkValue(where, 'providerData.generationConfig.candidateCount', generationConfig?.candidateCount ?? 1, oneOf(1));
   const { retry } = settings;
   if (!retry) return;
   checkOptions(`${where}.retry`, retry, { maxRetries: integerFrom(0), backoff: OBJECT, policy: FUNCTION });

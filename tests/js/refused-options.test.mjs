@@ -93,3 +93,10 @@ test('an option set to undefined counts as left out', () => {
 test('a message does not print what an object holds', () => {
   assert.throws(() => agent({ tools: { apiKey: 'sk-secret' } }), refusal(/not this object\.$/));
 });
+
+test('several replies to one request are refused, since together they could pass a token limit', () => {
+  const agentWith = (providerData) => () => new Agent({ name: 'A', modelSettings: { providerData } });
+  assert.throws(agentWith({ n: 3 }), { name: 'UserError', message: /providerData.n` must be 1/ });
+  assert.throws(agentWith({ generationConfig: { candidateCount: 2 } }), { name: 'UserError' });
+  assert.doesNotThrow(agentWith({ n: 1 }));
+});
