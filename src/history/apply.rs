@@ -161,7 +161,7 @@ impl Tree {
         for index in batch {
             let call = &self.calls[index];
             if call.kind != CallKind::Agent && call.status == CallStatus::Unknown {
-                self.remember(Key::Unknown(call.fingerprint), index);
+                self.doubt(index);
             }
         }
         for child in children {
@@ -296,14 +296,13 @@ impl Tree {
 
     fn resolve(&mut self, End { call: index, status, error, .. }: End) -> Applied {
         let call = self.calls.get_mut(index).ok_or("its call is missing")?;
-        let (run, fingerprint, is_new_error) = (call.run, call.fingerprint, error.is_some() && call.error.is_none());
-        let disproved = status == CallStatus::NotRun && call.status == CallStatus::Unknown;
+        let (run, is_new_error) = (call.run, error.is_some() && call.error.is_none());
         call.status = status;
         call.error = error.or(call.error.take());
         if status == CallStatus::Unknown {
-            self.remember(Key::Unknown(fingerprint), index);
-        } else if disproved && self.unknown_twin(index) == Some(index) {
-            self.forget(Key::Unknown(fingerprint));
+            self.doubt(index);
+        } else if status == CallStatus::NotRun {
+            self.doubts.retain(|other| *other != index);
         }
         if is_new_error {
             self.spend(run, &|spent| {
@@ -318,10 +317,9 @@ impl Tree {
         call.result = Some(Item::result(&call.item, "completed", take(&mut end.output)));
         (call.ended, call.waiting) = (Some(at), false);
         // Running an idempotent call to its end settles the earlier try whose key it shares.
-        let (key, fingerprint, ran) = (call.key, call.fingerprint, call.began.is_some());
-        let twin = self.unknown_twin(end.call).filter(|twin| *twin != end.call);
-        if ran && end.status == CallStatus::Ok && twin.is_some_and(|twin| self.calls[twin].key == key) {
-            self.forget(Key::Unknown(fingerprint));
+        let key = call.key;
+        if call.began.is_some() && end.status == CallStatus::Ok {
+            self.doubts.retain(|twin| *twin == end.call || self.calls[*twin].key != key);
         }
         self.resolve(end)
     }

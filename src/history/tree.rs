@@ -14,7 +14,9 @@ pub struct Tree {
     /// Runs, model calls and tool calls, in the order that they began.
     pub steps: Vec<Step>,
     pub elapsed: Millis,
-    /// Three lookups in one map, since each map type costs download size. See `Key`.
+    /// The calls that were cut and may have acted.
+    pub(super) doubts: Vec<usize>,
+    /// Two lookups in one map, since each map type costs download size. See `Key`.
     index: FxHashMap<u64, usize>,
 }
 
@@ -29,8 +31,6 @@ pub enum Step {
 pub(super) enum Key<'a> {
     /// A call id in a run's history, to its call; `usize::MAX` if it came with the input.
     CallId(usize, &'a str),
-    /// A call's fingerprint, to the call whose outcome is unknown.
-    Unknown(u64),
     /// An origin's key, to its run.
     Child(usize, &'a str),
 }
@@ -40,7 +40,6 @@ impl Key<'_> {
         match self {
             Key::CallId(run, id) => xxh64(id.as_bytes(), run as u64 * 2),
             Key::Child(run, key) => xxh64(key.as_bytes(), run as u64 * 2 + 1),
-            Key::Unknown(fingerprint) => fingerprint,
         }
     }
 }
@@ -54,8 +53,9 @@ impl Tree {
         self.index.insert(key.hash(), value);
     }
 
-    pub(super) fn forget(&mut self, key: Key) {
-        self.index.remove(&key.hash());
+    pub(super) fn doubt(&mut self, call: usize) {
+        self.doubts.retain(|other| *other != call);
+        self.doubts.push(call);
     }
 
     pub fn call_id_is_taken(&self, run: usize, id: &str) -> bool {
@@ -66,9 +66,9 @@ impl Tree {
         self.calls.get(self.find(Key::CallId(run, id))?)
     }
 
-    /// The call with the same name and arguments that may have acted, anywhere in the tree.
-    pub fn unknown_twin(&self, call: usize) -> Option<usize> {
-        self.find(Key::Unknown(self.calls[call].fingerprint))
+    /// The calls with the same name and arguments that may have acted, anywhere in the tree.
+    pub fn unknown_twins(&self, call: usize) -> Vec<usize> {
+        self.doubts.iter().copied().filter(|it| self.calls[*it].fingerprint == self.calls[call].fingerprint).collect()
     }
 
     pub fn child(&self, parent: usize, key: &str) -> Option<usize> {

@@ -116,7 +116,7 @@ impl Job<'_> {
             return Ok(());
         }
         // Only now: a call that waits for its approval must find its twin again, and with it the key.
-        if let Some(twin) = disproved {
+        for twin in disproved {
             self.resolve(twin, NotRun, None);
         }
         if is_new {
@@ -235,22 +235,22 @@ impl Job<'_> {
         }
     }
 
-    /// The call whose idempotency key this one runs under, and any call that `reconcile` found not to have run.
+    /// The call whose idempotency key this one runs under, and the calls that `reconcile` found not to have run.
     /// `None` if this one was answered without running.
-    async fn key_unless_repeat(&self) -> Result<Option<(usize, Option<usize>)>, Stop> {
+    async fn key_unless_repeat(&self) -> Result<Option<(usize, Vec<usize>)>, Stop> {
         // A call that was cut answers for itself, even if others like it were cut too.
         let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
-        let Some(twin) = was_cut.then_some(self.call).or(self.run.tree().unknown_twin(self.call)) else {
-            return Ok(Some((self.run.tree().calls[self.call].key, None)));
-        };
-        let (key, is_itself) = (self.run.tree().calls[twin].key, twin == self.call);
-        if self.tool.idempotent {
-            return Ok(Some((key, None)));
+        let twins = if was_cut { vec![self.call] } else { self.run.tree().unknown_twins(self.call) };
+        let last = twins.last().copied().unwrap_or(self.call);
+        let (key, is_itself) = (self.run.tree().calls[last].key, last == self.call);
+        if twins.is_empty() || self.tool.idempotent {
+            return Ok(Some((key, Vec::new())));
         }
-        if self.tool.reconciles {
+        let mut disproved = 0;
+        for &twin in twins.iter().filter(|_| self.tool.reconciles) {
             let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };
             match self.run.question(Ask::Reconcile, &data, self.tool.timeout()).answer().await {
-                Answer::Json(verdict) if verdict == "false" => return Ok(Some((key, Some(twin)))),
+                Answer::Json(verdict) if verdict == "false" => disproved += 1,
                 Answer::Json(verdict) if verdict == "null" => {}
                 found @ (Answer::Json(_) | Answer::Text { .. }) => {
                     self.resolve(twin, Succeeded, None);
@@ -259,6 +259,9 @@ impl Job<'_> {
                 // A look-up that fails settles nothing.
                 _ => {}
             }
+        }
+        if disproved == twins.len() {
+            return Ok(Some((key, twins)));
         }
         let name = self.name();
         let ended = match is_itself {

@@ -103,6 +103,38 @@ testBothWays('two like calls that were cut together each keep their own outcome 
   assert.deepEqual([new Set(keys).size, keys.slice(2)], [2, keys.slice(0, 2)]);
 });
 
+testBothWays('a repeat of two like calls runs only if reconcile clears each of them', async (exitOf) => {
+  for (const [verdicts, outcomes] of [
+    [[undefined, NOT_RUN], 'unknown unknown not_run'],
+    [[NOT_RUN, undefined], 'unknown unknown not_run'],
+    [['refunded', NOT_RUN], 'ok unknown not_run'],
+    [[NOT_RUN, NOT_RUN], 'not_run not_run ok'],
+  ]) {
+    const reconcile = (_args, { idempotencyKey }) =>
+      verdicts[refund.seen.findIndex(({ details }) => details.idempotencyKey === idempotencyKey)];
+    const options = { timeoutMs: 50, reconcile };
+    const refund = spyTool('refund', () => (refund.seen.length > 2 ? 'refunded' : never()), options);
+    const server = scriptedChat([calls([['refund'], ['refund']]), calls([['refund']]), say('Done')]);
+    const { report } = await exitOf(agentOn(server, [refund]), 'Refund twice');
+    assert.equal(statuses(report).join(' '), outcomes);
+  }
+});
+
+testBothWays('a cut call that reconcile clears leaves its twin in doubt', async (exitOf) => {
+  for (const cleared of [0, 1]) {
+    const controller = new AbortController();
+    const reconcile = async (_args, { idempotencyKey }) => {
+      if (idempotencyKey === refund.seen[cleared].details.idempotencyKey) return NOT_RUN;
+    };
+    const refund = spyTool('refund', () => (refund.seen.length > 2 ? 'refunded' : never()), { reconcile });
+    refund.started.then(() => setImmediate(() => controller.abort()));
+    const agent = agentOn(scriptedChat([calls([['refund'], ['refund']]), calls([['refund']]), say('Done')]), [refund]);
+    const { state } = await exitOf(agent, 'Refund twice', { signal: controller.signal });
+    const { report } = await exitOf(agent, state);
+    assert.deepEqual(statuses(report), ['unknown', 'unknown', 'not_run'].with(cleared, 'ok'));
+  }
+});
+
 testBothWays('a session keeps the completed calls of a run that fails', async (exitOf) => {
   for (const maxTurns of [1, 2]) {
     const session = new MemorySession();
