@@ -3,9 +3,9 @@ import { getEventListeners } from 'node:events';
 import { test } from 'node:test';
 import { setImmediate as idle } from 'node:timers/promises';
 import { run } from 'flyball';
-import { agentOn, never, spyTool } from './loop/agents.mjs';
-import { call, calls, fail, partial, say, scriptedChat, servedChat, silence } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, never, spyTool } from './support/agents.mjs';
+import { call, calls, fail, partial, say, scriptedChat, servedChat, silence } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 function assertAborted({ result, error, report }, { stream }, signal) {
   assert.equal(report.reason, 'aborted');

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { RunContext } from 'flyball';
 import { memoryStore } from 'flyball/stores';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, say, scriptedChat } from './loop/chat.mjs';
-import { testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, say, scriptedChat } from './support/chat.mjs';
+import { testBothWays } from './support/runs.mjs';
 
 const guarded = (name, execute) => spyTool(name, execute, { needsApproval: true });
 

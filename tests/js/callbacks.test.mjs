@@ -2,24 +2,22 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { Agent, handoff, MemorySession, Runner, run, tool } from 'flyball';
-import { assistantMessage, functionCall, modelError, ScriptedModel } from 'flyball/testing';
+import { assistantMessage, modelError, ScriptedModel } from 'flyball/testing';
 import { z } from 'zod';
+import { call, never } from './support/agents.mjs';
 
 const done = [assistantMessage('Done')];
-const calls = (name, args) => [functionCall(name, args)];
-const never = () => new Promise(() => {});
 const aTool = (options) =>
   tool({ name: 'act', description: '', parameters: z.object({}), execute: () => 'ok', ...options });
 const anAgent = (options, ...steps) => new Agent({ name: 'A', model: new ScriptedModel([...steps, done]), ...options });
-const withTool = (options) => anAgent({ tools: [aTool(options)] }, calls('act'));
+const withTool = (options) => anAgent({ tools: [aTool(options)] }, call('act'));
 const withHandoff = (options) =>
-  anAgent({ handoffs: [handoff(anAgent({ name: 'B' }), options)] }, calls('transfer_to_B'));
-const withNested = (options) =>
-  anAgent({ tools: [anAgent({ name: 'B' }).asTool(options)] }, calls('B', { input: 'x' }));
+  anAgent({ handoffs: [handoff(anAgent({ name: 'B' }), options)] }, call('transfer_to_B'));
+const withNested = (options) => anAgent({ tools: [anAgent({ name: 'B' }).asTool(options)] }, call('B', { input: 'x' }));
 const withSession = (methods) => [anAgent(), { session: Object.assign(new MemorySession(), methods) }];
 const withServer = (members) => {
   const listTools = async () => [{ name: 'act', inputSchema: { type: 'object', properties: {} } }];
-  return anAgent({ mcpServers: [{ name: 's', listTools, callTool: async () => [], ...members }] }, calls('act'));
+  return anAgent({ mcpServers: [{ name: 's', listTools, callTool: async () => [], ...members }] }, call('act'));
 };
 const passes = { tripwireTriggered: false };
 const allows = { behavior: { type: 'allow' } };
@@ -36,11 +34,7 @@ const awaited = {
   errorFunction: (spoil) => withTool({ execute: assert.fail, errorFunction: spoil('Failed') }),
   timeoutErrorFunction: (spoil) => withTool({ execute: never, timeoutMs: 1, timeoutErrorFunction: spoil('Late') }),
   reconcile: (spoil) =>
-    anAgent(
-      { tools: [aTool({ timeoutMs: 50, execute: never, reconcile: spoil('Found') })] },
-      calls('act'),
-      calls('act'),
-    ),
+    anAgent({ tools: [aTool({ timeoutMs: 50, execute: never, reconcile: spoil('Found') })] }, call('act'), call('act')),
   'tool input guardrail': (spoil) => withTool({ inputGuardrails: [{ name: 'g', run: spoil(allows) }] }),
   'tool output guardrail': (spoil) => withTool({ outputGuardrails: [{ name: 'g', run: spoil(allows) }] }),
   'input guardrail': (spoil) => anAgent({ inputGuardrails: [{ name: 'g', execute: spoil(passes) }] }),
@@ -56,7 +50,7 @@ const awaited = {
   onStream: (spoil) => withNested({ onStream: spoil() }),
   callModelInputFilter: (spoil) => [anAgent(), { callModelInputFilter: spoil({ input: [] }) }],
   toolErrorFormatter: (spoil) => [
-    anAgent({}, calls('missing')),
+    anAgent({}, call('missing')),
     { toolNotFoundBehavior: 'return_error_to_model', toolErrorFormatter: spoil('No') },
   ],
   'error handler': (spoil) => [withTool(), { maxTurns: 1, errorHandlers: { maxTurns: spoil('Enough') } }],

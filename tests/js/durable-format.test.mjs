@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { inspectState, RunState, run, UserError } from 'flyball';
+import { inspectState, RunState, run } from 'flyball';
 import { flowState } from 'flyball/flows';
 import { inspectRun, memoryStore, storeSession } from 'flyball/stores';
 import { essenceOf, SAMPLES, starterOf } from '../fixtures/format/samples.mjs';
@@ -15,6 +15,7 @@ import {
   refundDesk,
   runApproving,
 } from './durable/refund-desk.mjs';
+import { refusal } from './support/failures.mjs';
 
 const FIXTURES = new URL('../fixtures/format/', import.meta.url);
 const textOf = (path) => readFileSync(new URL(path, FIXTURES), 'utf8');
@@ -74,12 +75,6 @@ test('the current version has fixtures and documentation for every type of recor
 const runId = 'nested-approval';
 const JOURNAL = linesOf(`v1/${runId}.journal`);
 const STATE = textOf(`v1/${runId}.state.json`);
-
-const refusal = (message) => (error) => {
-  assert.ok(error instanceof UserError, error);
-  assert.match(error.message, message);
-  return true;
-};
 
 async function assertJournalRefused(entries, message) {
   const [world, store] = [localWorld(), await storeWith(`run:${runId}`, entries)];

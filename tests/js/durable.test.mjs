@@ -23,12 +23,12 @@ import {
   refundDesk,
   runApproving,
 } from './durable/refund-desk.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const durable = (runId = 'r') => ({ store: memoryStore(), runId });
 const journalOf = ({ store, runId }) => store.read(`run:${runId}`);
 const refunds = (count) => Array.from({ length: count }, (_, order) => [call('refund', String(order))]);
 const refunder = (world, count = 1) => plannedAgent('desk', refunds(count), world);
-const failureOf = (promise) => promise.then(assert.fail, (error) => error);
 
 function wirer(world) {
   return plannedAgent('desk', [[call('wire', 'A')]], world, [effectTool('wire', world, { needsApproval: true })]);

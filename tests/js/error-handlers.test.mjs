@@ -10,9 +10,9 @@ import {
   UserError,
 } from 'flyball';
 import { z } from 'zod';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, fail, refuse, say, scriptedChat } from './loop/chat.mjs';
-import { testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, fail, refuse, say, scriptedChat } from './support/chat.mjs';
+import { testBothWays } from './support/runs.mjs';
 
 const again = call('search');
 const outputType = z.object({ total: z.number() });
@@ -28,7 +28,7 @@ const STOPS = {
 const alwaysReplying = (reply, config) =>
   agentOn(
     scriptedChat(() => reply),
-    [spyTool('search')],
+    [spyTool('search', () => 'No match.')],
     config,
   );
 

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { RunState } from 'flyball';
-import { agentOn } from './loop/agents.mjs';
-import { say, scriptedChat } from './loop/chat.mjs';
-import { ENDINGS, staged } from './loop/endings.mjs';
-import { inOwnProcess, testBothWays } from './loop/runs.mjs';
+import { agentOn } from './support/agents.mjs';
+import { say, scriptedChat } from './support/chat.mjs';
+import { ENDINGS, staged } from './support/endings.mjs';
+import { inOwnProcess, testBothWays } from './support/runs.mjs';
 
 const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
 

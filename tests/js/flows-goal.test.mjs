@@ -3,7 +3,8 @@ import { test } from 'node:test';
 import { UserError } from 'flyball';
 import { flowState, goal } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
-import { agentThat, callsOf, failureOf, say, spyTool, textsOf, usesOnce } from './support/cast.mjs';
+import { agentThat, callsOf, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const worker = () => agentThat('Worker', (_, turn) => say(`try ${turn + 1}`));
 const until =
@@ -75,13 +76,13 @@ test('a judge that fails stops the goal, and the resume judges the same answer',
 });
 
 test('a resume after an approval or a limit does not renew the allowance', async () => {
-  const pay = spyTool('pay', { needsApproval: true });
+  const pay = spyTool('pay', undefined, { needsApproval: true });
   let result = await goal(usesOnce('Payer', pay), 'Win', { judge: unmet, maxContinuations: 2 });
-  while (result.interruptions.length && pay.ran.length < 9) {
+  while (result.interruptions.length && pay.seen.length < 9) {
     result.state.approve(result.interruptions[0]);
     result = await result.resume();
   }
-  assert.deepEqual([result.report.reason, pay.ran.length], ['paused', 3]);
+  assert.deepEqual([result.report.reason, pay.seen.length], ['paused', 3]);
 });
 
 test("the judge's turns count against the budget", async () => {

@@ -3,7 +3,8 @@ import { test } from 'node:test';
 import { GraphRecursionError, MaxTurnsExceededError, MemorySession, run, UserError } from 'flyball';
 import { END, flowState, graph, loop } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
-import { agentThat, callsOf, failureOf, never, pause, runaway, say, spyTool, usesOnce } from './support/cast.mjs';
+import { agentThat, callsOf, never, pause, runaway, say, spyTool, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const countTo = (goal, add = ({ n }) => ({ n: n + 1 })) =>
   graph({ start: 'add', nodes: { add }, edges: { add: ({ n }) => (n < goal ? 'add' : END) } });
@@ -176,9 +177,9 @@ test('a deadline cuts a hung node and an endless graph', async () => {
 
 test('an approval pauses the graph; nothing that had finished runs again after a save', async () => {
   const [pay, look, slow] = [
-    spyTool('pay', { needsApproval: true }),
+    spyTool('pay', undefined, { needsApproval: true }),
     spyTool('look'),
-    spyTool('slow', { execute: () => pause(20).then(() => 'slept') }),
+    spyTool('slow', () => pause(20).then(() => 'slept')),
   ];
   const [payer, looker, sleeper] = [usesOnce('Payer', pay), usesOnce('Looker', look), usesOnce('Sleeper', slow)];
   let visits = 0;
@@ -194,7 +195,7 @@ test('an approval pauses the graph; nothing that had finished runs again after a
     },
   });
   const paused = await flow.run({});
-  assert.deepEqual([paused.report.reason, paused.finalOutput, pay.ran.length], ['interrupted', undefined, 0]);
+  assert.deepEqual([paused.report.reason, paused.finalOutput, pay.seen.length], ['interrupted', undefined, 0]);
 
   const state = await flowState(paused.state.toString());
   const [approval] = state.getInterruptions();
@@ -203,7 +204,7 @@ test('an approval pauses the graph; nothing that had finished runs again after a
   const { finalOutput, report } = await flow.run(state);
   assert.deepEqual(finalOutput, { said: ['pay result 1', 'slept'], visits: 1 });
   assert.deepEqual(
-    [pay, look, slow].map(({ ran }) => ran.length),
+    [pay, look, slow].map(({ seen }) => seen.length),
     [1, 1, 1],
   );
   assert.equal(report.turns, 6);
@@ -276,7 +277,7 @@ test('wherever its store fails, a flow goes on to the same end and repeats no to
     const { finalOutput } = await flow.run({}, { store, runId: 'job' });
     assert.deepEqual([Object.keys(finalOutput), finalOutput.rounds], [['a', 'b', 'rounds'], 1]);
     assert.ok(
-      tools.every(({ ran }) => ran.length <= 1),
+      tools.every(({ seen }) => seen.length <= 1),
       `append ${failAt}`,
     );
     assert.ok(hasFailed || failAt > 8);
@@ -296,5 +297,5 @@ test('a node that comes back with other input is refused, and its agent does not
   [input, fails] = ['at 9:01', false];
   await assert.rejects(flow.run(state), { name: 'UserError', message: /already called tools/ });
   input = 'at 9:00';
-  assert.deepEqual([(await flow.run(state)).finalOutput, refund.ran.length], [{ reason: 'completed' }, 1]);
+  assert.deepEqual([(await flow.run(state)).finalOutput, refund.seen.length], [{ reason: 'completed' }, 1]);
 });

@@ -4,7 +4,8 @@ import { MemorySession, UserError } from 'flyball';
 import { exitLoop, flowState, loop } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
 import { z } from 'zod';
-import { agentThat, call, callsOf, failureOf, runaway, say, spyTool, textsOf, usesOnce } from './support/cast.mjs';
+import { agentThat, call, callsOf, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const pair = (happyAt) => [
   agentThat('Writer', (_, turn) => say(`draft ${turn + 1}`)),
@@ -88,7 +89,7 @@ for (const limits of [{ totalTurns: 4 }, { toolCalls: 2 }, { tokens: 3000 }]) {
 
 test('an approval comes up through the loop, and the session gets each item once', async () => {
   const [pay, session] = [
-    spyTool('pay', { needsApproval: true }),
+    spyTool('pay', undefined, { needsApproval: true }),
     new MemorySession({ initialItems: [{ role: 'user', content: 'Earlier' }] }),
   ];
   const agents = [pair()[0], usesOnce('Payer', pay)];

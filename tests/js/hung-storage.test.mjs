@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { MemorySession } from 'flyball';
 import { memoryStore } from 'flyball/stores';
-import { agentOn, never } from './loop/agents.mjs';
-import { say, scriptedChat } from './loop/chat.mjs';
-import { testBothWays } from './loop/runs.mjs';
+import { agentOn, never } from './support/agents.mjs';
+import { say, scriptedChat } from './support/chat.mjs';
+import { testBothWays } from './support/runs.mjs';
 
 const sessionWith = (methods) => ({ session: Object.assign(new MemorySession(), methods) });
 const storeWith = (methods) => ({ store: { ...memoryStore(), ...methods }, runId: 'r' });

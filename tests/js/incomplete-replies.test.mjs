@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { ContextOverflowError, ModelBehaviorError, ModelProviderError, OutputTruncatedError } from 'flyball';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, calls, delta, fail, partial, say, scriptedChat, servedChat, toolResults } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, calls, delta, fail, partial, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 const noRetries = { modelSettings: { retry: { maxRetries: 0 } } };
 

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { calls, servedChat } from './loop/chat.mjs';
-import { inOwnProcess, testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { calls, servedChat } from './support/chat.mjs';
+import { inOwnProcess, testBothWays } from './support/runs.mjs';
 
 testBothWays('30 concurrent runs each see their own AsyncLocalStorage in every callback', async (exitOf, t) => {
   const storage = new AsyncLocalStorage();

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Runner, run } from 'flyball';
 import { graph } from 'flyball/flows';
-import { failureOf, runaway, spyTool, usesOnce } from './support/cast.mjs';
+import { runaway, spyTool, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 test("a limit that is undefined in a run leaves its runner's in force, and null lifts it", async () => {
   const runner = new Runner({ limits: { toolCalls: 2 } });
@@ -22,7 +23,7 @@ test('a nested run may name only the observers that watch its tree', async () =>
   const observers = [{ onStep() {} }];
   const execute = (_args, _context, details) => run(runaway(), 'Go', { details, observers, maxTurns: 1 });
   const errorUnder = async (options) =>
-    (await run(usesOnce('Parent', spyTool('ask', { execute })), 'Go', options)).report.lastToolError;
+    (await run(usesOnce('Parent', spyTool('ask', execute)), 'Go', options)).report.lastToolError;
   assert.match(await errorUnder({}), /UserError.*observers/);
   assert.match(await errorUnder({ observers }), /Max turns/);
 });
@@ -50,9 +51,7 @@ test('a finished run says so if an agent under it stopped short', async () => {
   const { report } = await graph({ start: 'node', nodes: { node } }).run({}, { maxTurns: 2, wrapUp: true });
   assert.equal(report.diagnosis, 'The run finished, but "Runaway" under it did not (max_turns).');
 
-  const payer = usesOnce('Payer', spyTool('pay', { needsApproval: true }));
-  const careless = spyTool('ask', {
-    execute: (_args, _context, details) => run(payer, 'Go', { details }).then(() => 'ok'),
-  });
+  const payer = usesOnce('Payer', spyTool('pay', undefined, { needsApproval: true }));
+  const careless = spyTool('ask', (_args, _context, details) => run(payer, 'Go', { details }).then(() => 'ok'));
   assert.match((await run(usesOnce('Parent', careless), 'Go')).report.diagnosis, /"Payer" .*interrupted/);
 });

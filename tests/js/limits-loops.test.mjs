@@ -4,12 +4,13 @@ import { test } from 'node:test';
 import { LoopDetectedError, RunState, run, tool } from 'flyball';
 import { functionCall } from 'flyball/testing';
 import { z } from 'zod';
-import { agentThat, call, callsOf, failureOf, runaway, say, spyTool, textsOf, usesOnce } from './support/cast.mjs';
+import { agentThat, call, callsOf, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const { transcripts } = JSON.parse(readFileSync(new URL('../fixtures/transcripts.json', import.meta.url)));
 
 const stuck = (name = 'Stuck') =>
-  agentThat(name, () => call('search', { q: 'x' }), { tools: [spyTool('search', { execute: () => 'No match.' })] });
+  agentThat(name, () => call('search', { q: 'x' }), { tools: [spyTool('search', () => 'No match.')] });
 const notesTo = (agent) =>
   agent.model.calls.filter(({ request }) => /in a loop/.test(textsOf(request.input).at(-1))).map(({ index }) => index);
 
@@ -26,7 +27,7 @@ function actOut(turns) {
     move.to
       ? call(`transfer_to_${move.to}`, move.args)
       : call(move.tool, move.outcome === 'bad_arguments' ? `!${JSON.stringify(move.args)}` : move.args);
-  const tools = [...new Set(moves.flatMap((move) => move.tool ?? []))].map((name) => spyTool(name, { execute }));
+  const tools = [...new Set(moves.flatMap((move) => move.tool ?? []))].map((name) => spyTool(name, execute));
   const names = new Set([...moves.flatMap(({ from, to }) => (to ? [from, to] : [])), 'Solo']);
   const script = [...turns];
   const agents = [...names].map((name) => agentThat(name, () => [script.shift()].flat().flatMap(toCall), { tools }));
@@ -97,20 +98,20 @@ test('arguments that keep failing their schema are told apart from a failing too
     parameters: z.object({ day: z.number() }),
     execute: () => 'booked',
   });
-  const broken = spyTool('book', { execute: () => Promise.reject(new Error('disk full')) });
+  const broken = spyTool('book', () => Promise.reject(new Error('disk full')));
   const causeWith = async (work) => (await failureOf(run(runaway('A', work), 'Go'))).report.cause;
   assert.deepEqual([await causeWith(book), await causeWith(broken)], ['bad_arguments', 'failing_tool']);
 });
 
 test('a stop for time names the tool that was still running', async () => {
-  const hang = spyTool('hang', { execute: () => new Promise(() => {}) });
+  const hang = spyTool('hang', () => new Promise(() => {}));
   const { report } = await failureOf(run(runaway('A', hang), 'Go', { limits: { durationMs: 200 } }));
   assert.match(report.diagnosis, /"hang"/);
 });
 
 test('an idempotent tool is polled anew on a server that gives every call one id', async () => {
-  const poll = spyTool('poll', { idempotent: true });
+  const poll = spyTool('poll', undefined, { idempotent: true });
   const respond = (_, turn) => (turn < 6 ? [functionCall('poll', {}, { callId: 'call_0' })] : say('ready'));
   const { finalOutput } = await run(agentThat('Poller', respond, { tools: [poll] }), 'Go', { loopDetection: 'stop' });
-  assert.deepEqual([finalOutput, poll.ran.length], ['ready', 6]);
+  assert.deepEqual([finalOutput, poll.seen.length], ['ready', 6]);
 });

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, run } from 'flyball';
+import { agentThat, call, callsOf, pause, runaway, spyTool, usesOnce } from './support/agents.mjs';
 import { BillingServer, SAMPLES } from './support/billing-server.mjs';
-import { agentThat, call, callsOf, failureOf, pause, runaway, spyTool, usesOnce } from './support/cast.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const clampOf = (body) => body.max_tokens ?? body.max_completion_tokens;
 
@@ -77,7 +78,7 @@ test('children that tools start late still run at once', async () => {
   const model = server.model(({ messages }) =>
     messages.length > 2 ? { text: 'merged' } : { calls: [0, 1, 2, 3].map((n) => ['ask', { n }]) },
   );
-  await run(new Agent({ name: 'parent', model, tools: [spyTool('ask', { execute })] }), 'Go', {
+  await run(new Agent({ name: 'parent', model, tools: [spyTool('ask', execute)] }), 'Go', {
     limits: { tokens: 300_000 },
   });
   assert.equal(server.mostInFlight, 4);

@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { run } from 'flyball';
-import { agentThat, call, failureOf, never, pause, runaway, say, spyTool, usesOnce } from './support/cast.mjs';
+import { agentThat, call, never, pause, runaway, say, spyTool, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 describe('a deadline cuts', { concurrency: true, timeout: 30_000 }, () => {
   const hung = [{ name: 'hung', execute: never }];
@@ -26,10 +27,11 @@ describe('a deadline cuts', { concurrency: true, timeout: 30_000 }, () => {
 
 test('a busy sibling does not hide that a nested run is idle', { timeout: 30_000 }, async () => {
   let isCut = false;
-  const hang = spyTool('hang', {
-    execute: (_args, _context, { signal }) => new Promise(() => signal.addEventListener('abort', () => (isCut = true))),
-  });
-  const wait = spyTool('wait', { execute: () => pause(5) });
+  const hang = spyTool(
+    'hang',
+    (_args, _context, { signal }) => new Promise(() => signal.addEventListener('abort', () => (isCut = true))),
+  );
+  const wait = spyTool('wait', () => pause(5));
   const busy = agentThat('Busy', (_, turn) => (isCut || turn > 400 ? say(`${isCut}`) : call('wait')), {
     tools: [wait],
   });

@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { Agent, RunState, run } from 'flyball';
 import { flowState, goal, graph, loop } from 'flyball/flows';
+import { never, spyTool } from './support/agents.mjs';
 import { BillingServer, SAMPLES } from './support/billing-server.mjs';
-import { never, spyTool } from './support/cast.mjs';
 
 const SEEDS = Number(process.env.FLYBALL_SEEDS ?? 80);
 
@@ -47,13 +47,11 @@ function grow(seed, { hangs = 0, greed = 0.3 } = {}) {
       },
       { input: pick([0.1, 3]), output: pick([0.4, 15]) },
     );
-    const tools = [spyTool('work', { execute: () => delay().then(prose) })];
+    const tools = [spyTool('work', () => delay().then(prose))];
     for (let count = depth < 3 ? int(0, 2) : 0; count > 0; count--) {
       const child = agentAt(depth + 1);
       const byHand = async ({ input }, _context, details) => (await run(child, input, { details })).finalOutput;
-      tools.push(
-        chance(0.6) ? child.asTool({ runOptions: { wrapUp: chance(0.3) } }) : spyTool(child.name, { execute: byHand }),
-      );
+      tools.push(chance(0.6) ? child.asTool({ runOptions: { wrapUp: chance(0.3) } }) : spyTool(child.name, byHand));
     }
     const agent = new Agent({ name: `agent${names++}`, instructions: prose(), model, tools });
     // A resumed agent tool starts again, and is still one call.

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, MaxTurnsExceededError, run } from 'flyball';
+import { agentThat, call, callsOf, never, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { BillingServer, SAMPLES } from './support/billing-server.mjs';
-import { agentThat, call, callsOf, never, runaway, say, spyTool, textsOf, usesOnce } from './support/cast.mjs';
 
 test('the last allowed turn has tools off and asks for the best answer, which is not passed off as complete', async () => {
   const agent = runaway();
@@ -21,7 +21,7 @@ test('a tool that the model calls anyway is not run, and the stop stands', async
   const work = spyTool('work');
   const stubborn = agentThat('A', () => call('work'), { tools: [work] });
   await assert.rejects(run(stubborn, 'Go', { maxTurns: 2, wrapUp: true }), MaxTurnsExceededError);
-  assert.deepEqual([callsOf(stubborn), work.ran.length], [2, 1]);
+  assert.deepEqual([callsOf(stubborn), work.seen.length], [2, 1]);
 });
 
 test('a wrapped-up run goes on under a higher limit, without its stopgap answer', async () => {
@@ -42,7 +42,7 @@ test('it serves the other limits, within them, also when a sub-agent does the sp
   ]) {
     for (const isNested of [false, true]) {
       const server = new BillingServer();
-      const work = spyTool('work', { execute: () => SAMPLES[0].text });
+      const work = spyTool('work', () => SAMPLES[0].text);
       const using = (name, tool) => {
         const respond = (body) =>
           body.tool_choice === 'none' ? { text: name } : { calls: [[tool.name, { input: 'more' }]] };
@@ -51,7 +51,7 @@ test('it serves the other limits, within them, also when a sub-agent does the sp
       const top = using('top', isNested ? using('child', work).asTool({ maxTurns: null }) : work);
       const { finalOutput, report } = await run(top, 'Go', { maxTurns: null, wrapUp: true, limits: { [limit]: max } });
       assert.deepEqual([finalOutput, report.reason, report.limit], ['top', 'limit', limit]);
-      const spent = { ...server, totalTurns: server.requests.length, toolCalls: work.ran.length }[limit];
+      const spent = { ...server, totalTurns: server.requests.length, toolCalls: work.seen.length }[limit];
       assert.ok(spent <= max, `${spent} against ${limit} ${max}`);
     }
   }
@@ -59,7 +59,7 @@ test('it serves the other limits, within them, also when a sub-agent does the sp
 
 test('a hung tool is cut early enough to leave time for the answer', async () => {
   for (const limit of ['durationMs', 'idleMs']) {
-    const { finalOutput, report } = await run(runaway('A', spyTool('hang', { execute: never })), 'Go', {
+    const { finalOutput, report } = await run(runaway('A', spyTool('hang', never)), 'Go', {
       wrapUp: true,
       limits: { [limit]: 1000 },
     });

@@ -7,7 +7,6 @@ import {
   call,
   callsOf,
   costing,
-  failureOf,
   never,
   pause,
   runaway,
@@ -15,7 +14,8 @@ import {
   spyTool,
   textsOf,
   usesOnce,
-} from './support/cast.mjs';
+} from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 function runawayPair() {
   const child = runaway('Child');
@@ -69,7 +69,7 @@ test('a run that a tool starts with its details shares the budget, even if the t
   const execute = (_args, _context, details) =>
     run(child, 'Go', { details, limits: { totalTurns: 99 } }).catch(() => 'fine');
   const { limit } = await failureOf(
-    run(runaway('Parent', spyTool('nest', { execute })), 'Go', { limits: { totalTurns: 3 } }),
+    run(runaway('Parent', spyTool('nest', execute)), 'Go', { limits: { totalTurns: 3 } }),
   );
   assert.deepEqual([limit, callsOf(child)], ['totalTurns', 2]);
 });
@@ -85,7 +85,7 @@ test('toolCalls cuts a parallel batch, and a resume runs only the rest', async (
   );
   assert.equal((await run(agent, state, { limits: { toolCalls: 5 } })).finalOutput, 'finished');
   assert.deepEqual(
-    work.ran.map(({ n }) => n),
+    work.seen.map(({ args }) => args.n),
     [1, 2, 3, 4, 5],
   );
 });
@@ -103,19 +103,22 @@ test('depth stops an agent that calls itself', async () => {
 test('durationMs and idleMs cut a hung tool, whose outcome is then unknown', async () => {
   for (const limit of ['durationMs', 'idleMs']) {
     const signals = [];
-    const hang = spyTool('hang', { execute: (_args, _context, { signal }) => signals.push(signal) && never() });
+    const hang = spyTool('hang', (_args, _context, { signal }) => signals.push(signal) && never());
     const { report } = await failureOf(run(runaway('A', hang), 'Go', { limits: { [limit]: 200 } }));
     assert.deepEqual([report.limit, report.effects[0].status, signals[0].aborted], [limit, 'unknown', true]);
   }
 });
 
 test('idleMs lets a long run go on while it keeps moving', async () => {
-  const agent = answersAfter(8, spyTool('work', { execute: () => pause(80) }));
+  const agent = answersAfter(
+    8,
+    spyTool('work', () => pause(80)),
+  );
   assert.equal((await run(agent, 'Go', { limits: { idleMs: 500 } })).finalOutput, 'finished');
 });
 
 test('time spent waiting for a human does not count', async () => {
-  const agent = usesOnce('Payer', spyTool('pay', { needsApproval: true }));
+  const agent = usesOnce('Payer', spyTool('pay', undefined, { needsApproval: true }));
   const { state, interruptions } = await run(agent, 'Go', { limits: { durationMs: 400, idleMs: 400 } });
   await pause(450);
   state.approve(interruptions[0]);

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, MaxTurnsExceededError, Runner, run, UserError } from 'flyball';
 import { functionCall, ScriptedModel } from 'flyball/testing';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, calls, fail, say, scriptedChat, servedChat, toolResults } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, calls, fail, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 const runaway = () => scriptedChat((page) => call('search', { page }));
 

@@ -3,14 +3,10 @@ import { test } from 'node:test';
 import { Agent, handoff, MemorySession, RunContext, Runner, run, tool, UserError } from 'flyball';
 import { assistantMessage, ScriptedModel } from 'flyball/testing';
 import { z } from 'zod';
+import { refusal } from './support/failures.mjs';
 
 const agent = (options) => new Agent({ name: 'A', ...options });
 const aTool = (options) => tool({ name: 't', description: '', parameters: z.object({}), execute() {}, ...options });
-const refusal = (message) => (error) => {
-  assert.ok(error instanceof UserError, error);
-  assert.match(error.message, message);
-  return true;
-};
 const cyclic = { type: 'object', properties: {} };
 cyclic.properties.self = cyclic;
 

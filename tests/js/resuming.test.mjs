@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { AgentsError, RunState, run, UserError, user } from 'flyball';
-import { agentOn, never, spyTool } from './loop/agents.mjs';
-import { call, calls, fail, say, scriptedChat } from './loop/chat.mjs';
-import { exitOf, testBothWays } from './loop/runs.mjs';
+import { agentOn, never, spyTool } from './support/agents.mjs';
+import { call, calls, fail, say, scriptedChat } from './support/chat.mjs';
+import { exitOf, testBothWays } from './support/runs.mjs';
 
 function pager(lastPage) {
   const server = scriptedChat((page) => (page <= lastPage ? call('read', { page }) : say('The end.')));

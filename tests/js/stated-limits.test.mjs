@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { AgentsError, ModelProviderError, RunState, tool } from 'flyball';
 import { z } from 'zod';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, calls, delta, say, scriptedChat, servedChat, toolResults } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, calls, delta, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 const nested = (depth) => `{"list":${'['.repeat(depth)}${']'.repeat(depth)}}`;
 const manyCalls = (length) => calls(Array.from({ length }, (_, id) => ['read', { id }]));

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate as idle } from 'node:timers/promises';
 import { MaxTurnsExceededError, run, UserError } from 'flyball';
-import { agentOn, spyTool } from './loop/agents.mjs';
-import { call, delta, say, scriptedChat } from './loop/chat.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call, delta, say, scriptedChat } from './support/chat.mjs';
 
 const streamed = (script, options) =>
   run(agentOn(scriptedChat(script), [spyTool('read')]), 'Go', { stream: true, ...options });

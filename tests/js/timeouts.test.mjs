@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { setImmediate as idle, setTimeout as sleep } from 'node:timers/promises';
 import { CallbackTimeoutError, ModelTimeoutError, ToolTimeoutError } from 'flyball';
-import { agentOn, never, spyTool } from './loop/agents.mjs';
-import { call, calls, partial, say, scriptedChat, servedChat, silence, toolResults } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, never, spyTool } from './support/agents.mjs';
+import { call, calls, partial, say, scriptedChat, servedChat, silence, toolResults } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 const MINUTE = 60_000;
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { MemorySession, NOT_RUN, RunState } from 'flyball';
-import { agentOn, never, spyTool } from './loop/agents.mjs';
-import { call, calls, fail, say, scriptedChat, toolResults } from './loop/chat.mjs';
-import { statuses, testBothWays } from './loop/runs.mjs';
+import { agentOn, never, spyTool } from './support/agents.mjs';
+import { call, calls, fail, say, scriptedChat, toolResults } from './support/chat.mjs';
+import { statuses, testBothWays } from './support/runs.mjs';
 
 const first = call('refund', '{"order":7,"cents":100}');
 const sameReworded = call('refund', '{ "cents": 1e2, "order": 7 }');

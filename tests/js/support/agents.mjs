@@ -1,5 +1,4 @@
-// Stock agents and tools for the tests of limits and flows.
-import assert from 'node:assert/strict';
+// Stock agents and tools.
 import { Agent, tool, Usage } from 'flyball';
 import { assistantMessage, functionCall, modelResponder, ScriptedModel } from 'flyball/testing';
 
@@ -18,23 +17,34 @@ export function agentThat(name, respond, config) {
   return new Agent({ name, model, ...config });
 }
 
+/** An agent on a server from chat.mjs. */
+export const agentOn = ({ model }, tools = [], options = {}) => new Agent({ name: 'Clerk', model, tools, ...options });
+
 export const callsOf = (agent) => agent.model.calls.length;
 
-/** A tool that lists the arguments of its runs in `ran`. By default each result is new. */
-export function spyTool(name, { execute, ...config } = {}) {
-  const ran = [];
+/**
+ * A tool whose `seen` has `{ args, details }` for each execution, and whose `started` resolves at the first.
+ * With no `execute`, each result is new.
+ */
+export function spyTool(name, execute, options) {
+  const seen = [];
+  let start;
+  const started = new Promise((resolve) => {
+    start = resolve;
+  });
   const made = tool({
     name,
     description: name,
     strict: false,
     parameters: { type: 'object', properties: {}, additionalProperties: true },
-    execute: (args, ...rest) => {
-      ran.push(args);
-      return execute ? execute(args, ...rest) : `${name} result ${ran.length}`;
+    ...options,
+    execute: (args, context, details) => {
+      seen.push({ args, details });
+      start();
+      return execute ? execute(args, context, details) : `${name} result ${seen.length}`;
     },
-    ...config,
   });
-  return Object.assign(made, { ran });
+  return Object.assign(made, { seen, started });
 }
 
 /** Calls its one tool for as long as it may, and answers only when tools are off. */
@@ -52,12 +62,6 @@ export function usesOnce(name, work) {
   };
   return agentThat(name, respond, { tools: [work] });
 }
-
-export const failureOf = (promise) =>
-  promise.then(
-    () => assert.fail('it did not fail'),
-    (error) => error,
-  );
 
 export const textsOf = (items) =>
   items.map(({ content, output, name }) => content?.[0]?.text ?? content ?? output?.text ?? `${name}()`);
