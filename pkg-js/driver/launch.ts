@@ -159,6 +159,7 @@ function contextOf(given: unknown, parent: LiveRun | undefined): RunContext<Loos
 function bind(run: LiveRun, signal: AbortSignal | undefined): void {
   const { state, context, tree } = run;
   const { pendingInput } = state;
+  const verdicts = Object.values(state.guardrailResults).map((list) => [list, list.length] as const);
   const abort = (): void => run.abort(signal?.reason);
   const decide = (decision: object): void => tree.send(Send.decide, 0, JSON.stringify(decision));
   signal?.addEventListener('abort', abort);
@@ -169,7 +170,9 @@ function bind(run: LiveRun, signal: AbortSignal | undefined): void {
     signal?.removeEventListener('abort', abort);
     if (context.onDecision === decide) context.onDecision = undefined;
     state.isRunning = false;
-    if (!tookUp) state.pendingInput = [...pendingInput, ...state.pendingInput];
+    if (tookUp) return;
+    state.pendingInput = [...pendingInput, ...state.pendingInput];
+    for (const [list, length] of verdicts) list.length = length;
   };
 }
 

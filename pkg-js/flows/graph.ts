@@ -156,11 +156,11 @@ class Walk implements Flow {
 
   readonly finish: Flow['finish'] = (output) => ({ finalOutput: output, values: output ?? this.values });
 
-  private async advance(updates: Values[], routed: number[]): Promise<number[]> {
+  private async advance(updates: Values[], routed: number[] | null): Promise<number[]> {
     const { shape } = this;
-    this.values = merge(this.values, updates, shape.reducers);
+    this.values = merge(routed ? this.values : undefined, updates, shape.reducers);
     const next: number[][] = [];
-    for (const node of routed) {
+    for (const node of routed ?? []) {
       const route = shape.edges[node] as (state: unknown) => unknown;
       next.push(shape.resolve(`the edge from "${shape.names[node]}"`, await route(this.values)));
     }

@@ -24,7 +24,7 @@ pub async fn walk(run: &Rc<Run>, limit: u64) -> Result<Ending, Stop> {
         schedule(run, graph.get("start").list());
     }
     let (mut steps, mut due, updates) = replay(run)?;
-    advance(run, updates, Vec::new()).await?;
+    advance(run, updates, None).await?;
     while !due.is_empty() {
         if steps >= limit {
             let names = json::to_string(&names(graph, &due));
@@ -43,7 +43,7 @@ pub async fn walk(run: &Rc<Run>, limit: u64) -> Result<Ending, Stop> {
         check_conflicts(graph, &due, &updates)?;
         let edges = due.iter().map(|due| graph.get("edges").at(due.node));
         let routed = due.iter().filter(|due| graph.get("edges").at(due.node).is_null()).map(|due| due.node.into());
-        let chosen = advance(run, updates, routed.collect()).await?;
+        let chosen = advance(run, updates, Some(routed.collect())).await?;
         let targets: Vec<Value> = edges.flat_map(Json::list).chain(chosen.list()).cloned().collect();
         due = schedule(run, &targets);
     }
@@ -52,7 +52,8 @@ pub async fn walk(run: &Rc<Run>, limit: u64) -> Result<Ending, Stop> {
 }
 
 /// Has the host merge updates into the state, and then call the edges of `routed` that are functions.
-async fn advance(run: &Run, updates: Vec<Value>, routed: Vec<Value>) -> Result<Value, Stop> {
+/// Without `routed`, the updates make the state afresh.
+async fn advance(run: &Run, updates: Vec<Value>, routed: Option<Vec<Value>>) -> Result<Value, Stop> {
     run.ask(Ask::Flow, &object! { "job": "advance", "updates": updates, "routed": routed }).await
 }
 
@@ -61,7 +62,7 @@ async fn visit(run: &Rc<Run>, step: u64, remaining: Option<u64>, slot: usize, du
     let (update, _) = work::delegate(run, format!("{step}.{slot}"), job).await?;
     note(run, object! { "slot": slot, "update": update.clone() });
     due.update.replace(Some(update));
-    crate::machine::flush(run).await
+    crate::machine::commit(run, None).await
 }
 
 /// A node that several edges lead to runs once.

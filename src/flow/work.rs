@@ -2,13 +2,13 @@
 
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
+use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, commit, save_session};
 use std::rc::Rc;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
-    flush(run).await?;
+    commit(run, Some(&key)).await?;
     job.set("maxTurns", run.log().bounds.max_turns);
     job.set("idempotencyKey", format!("{}/{}/{key}", run.tree().run_id, run.index()));
     let link = Link::new(run, None, key, true);

@@ -103,14 +103,15 @@ impl Tree {
         own.or_else(|| self.decisions.iter().rfind(|it| stands(it) || early(it)))
     }
 
-    /// The calls without a result, of a run and of the agents that go on when it does.
-    pub fn open_calls(&self, run: usize, found: &mut Vec<usize>) {
+    /// The calls without a result, of a run and of the agents that go on when it does. With `any`, also of those
+    /// that a tool's own code started.
+    pub fn open_calls(&self, run: usize, any: bool, found: &mut Vec<usize>) {
         let log = &self.runs[run];
         found.extend(log.batch.clone().filter(|call| self.calls[*call].result.is_none()));
         for &child in &log.children {
-            let origin = self.runs[child].origin.as_ref().filter(|origin| origin.surfaces);
+            let origin = self.runs[child].origin.as_ref().filter(|origin| any || origin.surfaces);
             if origin.is_some_and(|origin| origin.call.is_none_or(|call| self.calls[call].result.is_none())) {
-                self.open_calls(child, found);
+                self.open_calls(child, any, found);
             }
         }
     }

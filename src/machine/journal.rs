@@ -1,5 +1,9 @@
-//! Keeping a tree's records in a store. Nothing that costs or acts starts before `flush` has returned.
+//! Keeping a tree's records in a store. Nothing that costs or acts starts before `commit` has returned.
+//!
+//! Whether a nested agent still has its tools is known only once the code that starts it has run. So a resumed tree's
+//! records are held back until every agent with an open call has been checked, and are dropped if one is refused.
 
+use super::lifecycle::GRACE;
 use super::port::Bell;
 use super::*;
 use crate::history::{FORMAT_VERSION, Item, Tree, input_items, open_journal, open_records, seal_entry};
@@ -22,6 +26,11 @@ pub struct Journal {
     entries: Cell<usize>,
     failure: RefCell<Option<Stop>>,
     bell: Bell,
+    pub is_held: Cell<bool>,
+    /// The runs that were taken up while the records were held back.
+    checked: RefCell<Vec<usize>>,
+    /// The records that `rewind` goes back to.
+    pub before: RefCell<String>,
 }
 
 impl Journal {
@@ -38,6 +47,22 @@ impl Journal {
         self.is_on.get()
     }
 
+    fn has_failed(&self) -> bool {
+        self.failure.borrow().is_some()
+    }
+
+    /// Another caller got an append in between this one's read and its first.
+    pub fn lost_takeover(&self) -> bool {
+        self.written.get() == 0 && self.failure.borrow().as_ref().is_some_and(|stop| stop.kind == StopKind::Conflict)
+    }
+
+    /// Ends the holding back. Gives the refusal, if there was one meanwhile.
+    pub fn release(&self, stop: Option<&Stop>) -> Option<Stop> {
+        let refusal = self.failure.borrow().clone().or(stop.filter(|stop| stop.kind == StopKind::User).cloned());
+        self.checked.borrow_mut().clear();
+        self.is_held.take().then_some(refusal)?
+    }
+
     pub fn note(&self, records: &str) {
         if self.is_on.get() && !records.is_empty() {
             let mut unwritten = self.unwritten.borrow_mut();
@@ -48,12 +73,64 @@ impl Journal {
     }
 }
 
+fn top_of(run: &Run) -> usize {
+    run.scopes().last().map_or(0, Run::index)
+}
+
+fn is_all_checked(run: &Run) -> bool {
+    let (tree, mut open) = (run.tree(), Vec::new());
+    tree.open_calls(top_of(run), true, &mut open);
+    open.iter().all(|call| run.shared.journal.checked.borrow().contains(&tree.calls[*call].run))
+}
+
+/// A run that cannot go on stops its whole tree, since a parent's model would take it for a failed call.
+pub fn refuse(run: &Run, stop: Stop) -> Stop {
+    let (journal, stop) = (&run.shared.journal, stop.within(top_of(run)));
+    if journal.is_held.get() {
+        journal.failure.replace(Some(stop.clone()));
+        journal.bell.ring();
+    }
+    stop
+}
+
+/// The last run to pass its check takes the journal over, in one append. A flow has yet to check its own steps.
+pub async fn take_over(run: &Run) -> Result<(), Stop> {
+    let journal = &run.shared.journal;
+    if journal.is_held.get() {
+        journal.checked.borrow_mut().push(run.index());
+        journal.is_held.set(run.log().is_flow || journal.has_failed() || !is_all_checked(run));
+    } else if run.parent.is_some() {
+        return Ok(());
+    }
+    flush(run).await
+}
+
+/// Flushes, and ends the holding back, unless what follows only leads to a run that was started under `key` before.
+pub async fn commit(run: &Run, key: Option<&str>) -> Result<(), Stop> {
+    let journal = &run.shared.journal;
+    let is_held = || journal.is_held.get() && !journal.has_failed();
+    let is_under_key = |child: &usize| {
+        run.tree().runs[*child].origin.as_ref().is_some_and(|origin| origin.key.split('/').next() == key)
+    };
+    while is_held() && !run.log().children.iter().any(is_under_key) {
+        let is_over = || !is_held() || is_all_checked(run);
+        // An agent may be reached only after this step, or never. One that is being checked is waited for.
+        race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
+        let is_checking = run.shared.live.borrow().iter().any(|it| it.upgrade().is_some_and(|it| !it.took_up.get()));
+        if is_held() && (!is_checking || is_over()) {
+            journal.is_held.set(false);
+        }
+    }
+    flush(run).await
+}
+
+/// Waits until the store has every record that is not held back.
 pub async fn flush(run: &Run) -> Result<(), Stop> {
     let journal = &run.shared.journal;
-    let wanted = journal.made.get();
+    let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
     journal.wanted.set(wanted);
     journal.bell.ring();
-    journal.bell.until(&|| journal.written.get() >= wanted || journal.failure.borrow().is_some()).await;
+    journal.bell.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
     journal.failure.borrow().clone().map_or(Ok(()), Err)
 }
 
@@ -65,10 +142,7 @@ pub async fn write_when_asked(run: &Run) {
         return pending().await;
     }
     loop {
-        journal
-            .bell
-            .until(&|| journal.wanted.get() > journal.written.get() && journal.failure.borrow().is_none())
-            .await;
+        journal.bell.until(&|| journal.wanted.get() > journal.written.get() && !journal.has_failed()).await;
         let (made, index) = (journal.made.get(), journal.entries.get());
         let entry = seal_entry(index, &journal.unwritten.take());
         let appended = run.ask(Ask::JournalAppend, &object! { "index": index, "entry": entry });
@@ -117,12 +191,12 @@ fn replace_tree(run: &Run, tree: Tree, records: String) {
     run.shared.port.send(Output::Records(records));
 }
 
-/// Sets the tree by its journal, if this is the top run of a durable tree. Gives the records that the
-/// caller came with, for `rewind`. Empties `added` if the journal has heard that input since the caller's state.
-pub async fn read(run: &Run, added: &mut Value) -> Result<Option<String>, Stop> {
+/// Sets the tree by its journal, if this is the top run of a durable tree.
+/// Empties `added` if the journal has heard that input since the caller's state.
+pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     let journal = &run.shared.journal;
     if run.parent.is_some() || !journal.is_on.get() {
-        return Ok(None);
+        return Ok(());
     }
     let run_id = &run.options.run_id;
     if run.tree().run_id != *run_id {
@@ -139,7 +213,8 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<Option<String>, Stop> 
                 format!("The store has no journal of run \"{run_id}\", so what it did since this state is unknown.");
             return Err(Stop::user(format!("{message} Pass the store that it ran with, or start a new run.")));
         }
-        return Ok(Some(own));
+        journal.before.replace(own);
+        return Ok(());
     }
     let own_hashes = replay("saved state", &own, &mut |_, _| {})?.1;
     let (input, mut is_heard) = (Item::to_list(&input_items(added)).fingerprint(0), false);
@@ -167,15 +242,21 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<Option<String>, Stop> 
         list.list().iter().skip(stored_hashes.len()).for_each(|record| journal.note(&crate::json::to_string(record)));
     } else {
         journal.begin_with(true, "");
+        if run.options.resume.is_none() {
+            journal.before.replace(stored.clone());
+        }
         replace_tree(run, tree, stored);
     }
-    Ok(Some(own))
+    Ok(())
 }
 
-/// Goes back to the records that the caller came with, after a takeover that lost its race.
-pub fn rewind(run: &Run, own: &str) -> Result<(), Stop> {
-    replace_tree(run, replay("saved state", own, &mut |_, _| {})?.0, own.into());
-    run.shared.journal.begin_with(true, own);
+/// Drops this attempt's records, after a refusal or a takeover that lost its race.
+pub fn rewind(run: &Run) {
+    let (journal, before) = (&run.shared.journal, run.shared.journal.before.borrow());
+    if let Ok((tree, _)) = replay("", &before, &mut |_, _| {}) {
+        replace_tree(run, tree, before.clone());
+    }
+    journal.begin_with(journal.is_on(), &before);
     run.took_up.set(false);
-    Ok(())
+    run.conversation.take();
 }

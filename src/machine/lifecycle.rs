@@ -71,16 +71,36 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
     }
 }
 
-async fn carry_out(run: &Rc<Run>, added: Result<Value, Stop>, program: Program) {
-    let opened = Cell::new(false);
-    let work = async {
-        race(opening::open(run, added?), async { Err(brakes::overdue(run).await) }).await?;
-        opened.set(true);
-        race(async { Err(brakes::deadline(run, false).await) }, program(run)).await
+async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Program) {
+    let (mut opened, mut tries) = (false, 0);
+    let mut outcome = loop {
+        let work = async {
+            let opening = opening::open(run, added.as_mut().map_err(|stop| stop.clone())?);
+            race(opening, async { Err(brakes::overdue(run).await) }).await?;
+            opened = true;
+            race(async { Err(brakes::deadline(run, false).await) }, program(run)).await
+        };
+        let outcome = until_halted(run, Box::pin(work)).await;
+        if run.parent.is_some() {
+            break outcome;
+        }
+        let refusal = run.shared.journal.release(outcome.as_ref().err());
+        tries += 1;
+        if refusal.is_none() && (tries == journal::TAKEOVER_TRIES || !run.shared.journal.lost_takeover()) {
+            break outcome;
+        }
+        if run.took_up.get() {
+            // For observers, who have seen the attempt begin.
+            run.record(Change::Stop(halt_of(&outcome)));
+        }
+        journal::rewind(run);
+        opened = false;
+        if let Some(stop) = refusal {
+            break Err(stop);
+        }
     };
-    let mut outcome = until_halted(run, Box::pin(work)).await;
     if let Err(stop) = &outcome
-        && opened.get()
+        && opened
         && (!stop.is_above(run.index()) || wrap_up::is_due_for_flow(run, stop))
     {
         outcome = until_halted(run, Box::pin(recover(run, stop.clone()))).await;

@@ -29,7 +29,7 @@ mod turns;
 mod view;
 mod wrap_up;
 
-pub use journal::flush;
+pub use journal::commit;
 pub use lifecycle::{Ending, Program};
 pub use options::Launch;
 pub use port::{Answer, Ask, Cancelled, Output, Question, Tell, Thrown};

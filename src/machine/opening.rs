@@ -28,6 +28,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
             let tree = open_records("saved state", options.version, &launch.records, &mut |_| {});
             adopt_tree(run, tree.map_err(Stop::user)?);
             shared.journal.begin_with(options.store, &launch.records);
+            shared.journal.before.replace(launch.records.clone());
         }
         if index >= run.tree().runs.len() {
             return Err(Stop::user(crate::history::NO_SUCH_RUN.into()));
@@ -153,7 +154,7 @@ fn record_new_decisions(run: &Run) {
     }
 }
 
-pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
+pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if let Some(id) = run.options.refusal {
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
     }
@@ -169,35 +170,30 @@ pub async fn open(run: &Run, mut added: Value) -> Result<(), Stop> {
     brakes::check_depth(run)?;
     run.tell(Tell::Opened, &object! { "run": run.index() });
     let brings_input = !added.list().is_empty();
-    // Taking over is one append. If an older caller gets one in first, read again and retry.
-    for tries_left in (0..journal::TAKEOVER_TRIES).rev() {
-        let before = journal::read(run, &mut added).await?;
-        run.announced.set(run.log().entries.len());
-        if run.log().was_opened {
-            run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
-        }
-        session::settle_lost_save(run).await?;
-        let is_finished = {
-            let log = run.log();
-            let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
-            matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && !brings_input && has_all_saved
-        };
-        if is_finished {
-            return journal::flush(run).await;
-        }
-        turns::check_resumable(run).await?;
-        run.record(Change::Open(bounds(run).map_err(Stop::user)?));
-        run.took_up.set(true);
-        record_new_decisions(run);
-        if !added.list().is_empty() {
-            run.record(Change::Input(input_items(&added)));
-        }
-        let Some(before) = before else { break };
-        match journal::flush(run).await {
-            Err(stop) if stop.kind == StopKind::Conflict && tries_left > 0 => journal::rewind(run, &before)?,
-            Err(stop) => return Err(stop),
-            Ok(()) => break,
-        }
+    journal::read(run, added).await?;
+    run.announced.set(run.log().entries.len());
+    if run.log().was_opened {
+        run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
     }
+    session::settle_lost_save(run).await?;
+    let is_finished = {
+        let log = run.log();
+        let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
+        matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && !brings_input && has_all_saved
+    };
+    if is_finished {
+        return journal::flush(run).await;
+    }
+    if run.parent.is_none() {
+        run.shared.journal.is_held.set(run.log().was_opened);
+    }
+    turns::check_resumable(run).await.map_err(|stop| journal::refuse(run, stop))?;
+    run.record(Change::Open(bounds(run).map_err(Stop::user)?));
+    run.took_up.set(true);
+    record_new_decisions(run);
+    if !added.list().is_empty() {
+        run.record(Change::Input(input_items(added)));
+    }
+    journal::take_over(run).await?;
     session::recall(run).await
 }

@@ -64,9 +64,9 @@ pub async fn save(run: &Run) -> Result<(), Stop> {
         return Ok(());
     }
     run.record(Change::Saved(false));
-    // A caller that has been taken over leaves the session to its successor.
-    if let Err(stop) = journal::flush(run).await
-        && stop.kind == StopKind::Conflict
+    // A caller that has been refused or taken over leaves the session to its successor.
+    if let Err(stop) = journal::commit(run, None).await
+        && stop.kind != StopKind::Store
     {
         return Err(stop);
     }

@@ -51,7 +51,8 @@ pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
     let (call, is_first_try) = (begin.call, run.tree().calls[begin.call].status == NotRun);
     run.record(Change::Begin(begin));
     run.unsent.borrow_mut().extend(is_first_try.then_some(call));
-    journal::flush(run).await?;
+    // Only an agent or an idempotent tool begins again, so it is safe to do so before the takeover.
+    journal::commit(run, (!is_first_try).then(|| format!("{call}")).as_deref()).await?;
     run.unsent.borrow_mut().retain(|other| *other != call);
     Ok(())
 }

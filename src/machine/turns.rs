@@ -32,11 +32,11 @@ pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> 
 
 /// Refuses, before anything is recorded, to go on with an agent that lacks a tool which an open call needs.
 pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
-    if run.log().batch.is_empty() {
+    if run.log().batch.is_empty() && run.agent.borrow().is_none() {
         return Ok(());
     }
     let (agent, mut open) = (agent::refresh(run).await?, Vec::new());
-    run.tree().open_calls(run.index(), &mut open);
+    run.tree().open_calls(run.index(), false, &mut open);
     for call in open {
         let (owner, kind, item) = {
             let call = &run.tree().calls[call];

@@ -38,7 +38,7 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
 
 fn summary(tree: &Tree, run: usize) -> Json<'_> {
     let (log, mut waiting) = (&tree.runs[run], Vec::new());
-    tree.open_calls(run, &mut waiting);
+    tree.open_calls(run, false, &mut waiting);
     waiting.retain(|call| tree.calls[*call].is_undecided());
     let interruptions = waiting.into_iter().map(|index| {
         let call = &tree.calls[index];

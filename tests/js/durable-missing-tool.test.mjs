@@ -1,0 +1,180 @@
+// A run that waits on a tool which is gone is refused untouched, however its agent is reached.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent, MemorySession, RunConflictError, RunState, run, UserError } from 'flyball';
+import { flowState, goal, graph, loop } from 'flyball/flows';
+import { memoryStore } from 'flyball/stores';
+import {
+  call,
+  DESK_INPUT,
+  effectTool,
+  localWorld,
+  plannedAgent,
+  plannedModel,
+  runApproving,
+} from './durable/refund-desk.mjs';
+
+const LACKS = /tool "wire", which agent "clerk" lacks/;
+const PLAN = [[call('wire', 'A')]];
+const wire = (world, options) => effectTool('wire', world, { needsApproval: true, ...options });
+const effectsOf = (world) => world.ledger.map(({ effect }) => effect).sort();
+const failureOf = (promise) => promise.then(assert.fail, (error) => error);
+
+function mcpClerk(world, has, latencyMs = 0) {
+  const server = {
+    name: 'bank',
+    listTools: () => sleep(has ? 0 : latencyMs, has ? [{ name: 'wire', inputSchema: {} }] : []),
+    toolOptions: () => ({ needsApproval: true }),
+    callTool: (name, { order }) => [{ type: 'text', text: String(world.act(`${name} ${order}`)) }],
+  };
+  return new Agent({ name: 'clerk', model: plannedModel('clerk', PLAN, world), mcpServers: [server] });
+}
+
+const CLERKS = {
+  removed: (world, has) => plannedAgent('clerk', PLAN, world, has ? [wire(world)] : []),
+  disabled: (world, has) => plannedAgent('clerk', PLAN, world, [wire(world, { isEnabled: async () => has })]),
+  'no longer listed by its MCP server': mcpClerk,
+};
+
+/** Its own call is approved too, and would act while the clerk is still on its way. */
+function deskOver(clerk, world) {
+  const allow = { name: 'allow', type: 'tool_input', run: async () => ({ behavior: { type: 'allow' } }) };
+  const plan = [[call('wire', 'B'), ['clerk', { input: 'Go.' }]]];
+  return plannedAgent('desk', plan, world, [wire(world, { inputGuardrails: [allow] }), clerk.asTool({})]);
+}
+
+function graphOver(clerk, world) {
+  const other = plannedAgent('other', [[call('wire', 'B')]], world, [wire(world)]);
+  const flow = graph({
+    start: ['other', 'clerk'],
+    nodes: {
+      other: async (_state, step) => ({ said: [(await step.run(other, 'Go.')).finalOutput] }),
+      async clerk(_state, step) {
+        await step.run(plannedAgent('greeter', [], world), 'Hello.');
+        await sleep(10);
+        return { said: [(await step.run(clerk, 'Go.')).finalOutput] };
+      },
+    },
+    reducers: { said: (all, more) => [...all, ...more] },
+  });
+  return (input, options) => flow.run(input === DESK_INPUT ? { said: ['start'] } : input, options);
+}
+
+const HOMES = {
+  'an agent tool': [(clerk, world) => run.bind(null, deskOver(clerk, world)), ['wire A', 'wire B']],
+  'a graph': [graphOver, ['wire A', 'wire B']],
+  'a loop': [(clerk) => (input, options) => loop([clerk], input, { ...options, maxIterations: 1 }), ['wire A']],
+  'a goal': [(clerk) => (input, options) => goal(clerk, input, { ...options, judge: () => true }), ['wire A']],
+};
+
+async function approved(start, options) {
+  const { state, interruptions } = await start(DESK_INPUT, options);
+  for (const item of interruptions) state.approve(item);
+  return state;
+}
+
+for (const [fate, clerkOf] of Object.entries(CLERKS)) {
+  for (const [home, [starterOf, effects]] of Object.entries(HOMES)) {
+    test(`a tool that is ${fate}, under ${home}, changes no journal, state or session`, async () => {
+      for (const store of [memoryStore(), undefined]) {
+        const world = localWorld();
+        const session = home === 'a graph' ? undefined : new MemorySession();
+        const options = { ...(store && { store, runId: 'r' }), session };
+        const [whole, lacking] = [true, false].map((has) => starterOf(clerkOf(world, has), world));
+        const state = await approved(whole, options);
+        const all = async () => [
+          `${state}`,
+          await store?.read('run:r'),
+          await session?.getItems(),
+          [...world.thoughts],
+        ];
+        const before = await all();
+
+        for (const input of store ? [state, DESK_INPUT] : [state]) {
+          const error = await failureOf(lacking(input, options));
+          assert.ok(error instanceof UserError, error);
+          assert.match(error.message, LACKS);
+          assert.deepEqual([error.report.reason, error.report.effects], ['error', state.report.effects]);
+          assert.deepEqual([await all(), world.ledger], [before, []]);
+        }
+        assert.match(JSON.stringify((await whole(state, options)).finalOutput), /is done/);
+        assert.deepEqual(effectsOf(world), effects);
+      }
+    });
+  }
+}
+
+test('a call beside a nested agent waits for a slow MCP server', async () => {
+  const world = localWorld();
+  const state = await approved(run.bind(null, deskOver(mcpClerk(world, true), world)));
+  await assert.rejects(run(deskOver(mcpClerk(world, false, 1200), world), state), LACKS);
+  assert.deepEqual(world.ledger, []);
+});
+
+test("a tool that is gone from an agent that a tool's own code starts changes nothing", async () => {
+  const leaving = new AbortController();
+  const world = localWorld(() => world.ledger.length === 1 && new Promise(() => leaving.abort()));
+  function deskWith(tools) {
+    const execute = async (_args, _context, details) =>
+      (await run(plannedAgent('clerk', PLAN, world, tools), 'Go.', { details })).finalOutput;
+    return plannedAgent('desk', [[call('ask', 'A')]], world, [effectTool('ask', world, { idempotent: true, execute })]);
+  }
+  const [whole, options] = [deskWith([effectTool('wire', world)]), { store: memoryStore(), runId: 'r' }];
+  const { state } = await failureOf(run(whole, DESK_INPUT, { ...options, signal: leaving.signal }));
+  const all = async () => [`${state}`, await options.store.read('run:r'), [...world.thoughts]];
+  const before = await all();
+  for (const input of [state, DESK_INPUT]) await assert.rejects(run(deskWith([]), input, options), LACKS);
+  assert.deepEqual(await all(), before);
+  assert.equal((await run(whole, state, options)).finalOutput, 'desk is done');
+  assert.equal(world.ledger.length, 1);
+});
+
+test('a graph that lacks its node, or a flow of another kind, changes nothing', async () => {
+  const [world, options] = [localWorld(), { store: memoryStore(), runId: 'r' }];
+  const clerk = CLERKS.removed(world, true);
+  const text = `${await approved(graphOver(clerk, world), options)}`;
+  const [state, journal] = [await flowState(text), await options.store.read('run:r')];
+  await assert.rejects(graph({ start: 'x', nodes: { x() {} } }).run(state, options), /which this graph lacks/);
+  await assert.rejects(loop([clerk], state, options), /belongs to a graph/);
+  assert.deepEqual([`${state}`, await options.store.read('run:r')], [text, journal]);
+});
+
+test('calls that run one at a time go on, though the nested agent is reached last', async () => {
+  const world = localWorld();
+  const options = { toolExecution: { maxFunctionToolConcurrency: 1 } };
+  const desk = deskOver(CLERKS.removed(world, true), world);
+  const text = `${await approved(run.bind(null, desk), options)}`;
+  const resume = async (agent) => run(agent, await RunState.fromString(agent, text), options);
+  await assert.rejects(resume(deskOver(CLERKS.removed(world, false), world)), LACKS);
+  assert.deepEqual(world.ledger, []);
+  assert.equal((await resume(desk)).finalOutput, 'desk is done');
+});
+
+for (const home of ['an agent tool', 'a graph']) {
+  test(`a caller takes ${home} over though another writes while it looks for the tools`, async () => {
+    const [world, store] = [localWorld(), memoryStore()];
+    const start = HOMES[home][0](CLERKS.removed(world, true), world);
+    const state = await approved(start, { store, runId: 'r' });
+    let rivals = 0;
+    async function append(...args) {
+      if (rivals++ < 2) await start(DESK_INPUT, { store, runId: 'r' });
+      return store.append(...args);
+    }
+    const { finalOutput } = await start(state, { store: { ...store, append }, runId: 'r' });
+    const said = ['start', 'other is done', 'clerk is done'];
+    assert.deepEqual(finalOutput, home === 'a graph' ? { said } : 'desk is done');
+    assert.deepEqual(effectsOf(world), ['wire A', 'wire B']);
+  });
+
+  test(`approvals under ${home} that are delivered together act once`, async () => {
+    const [world, options] = [localWorld(), { store: memoryStore(), runId: 'r' }];
+    const start = HOMES[home][0](CLERKS.removed(world, true), world);
+    const states = [];
+    for (const _thrice of [1, 2, 3]) states.push(await approved(start, options));
+    const fenced = (error) => assert.ok(error instanceof RunConflictError, error);
+    await Promise.all(states.map((state) => start(state, options).catch(fenced)));
+    await runApproving(start, options);
+    assert.deepEqual(effectsOf(world), [...new Set(effectsOf(world))]);
+  });
+}
