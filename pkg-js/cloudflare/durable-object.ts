@@ -1,14 +1,16 @@
 import { UserError } from '../errors.js';
-import { checkValue, DURATION, either, integerFrom, listOf, STRING } from '../options.js';
+import { checkValues } from '../flows/graph-state.js';
+import { checkValue, DURATION, either, integerFrom, isRecord, listOf, STRING } from '../options.js';
 import type { RunReport } from '../report.js';
-import { run } from '../run.js';
 import { checkRunOptions, type NonStreamRunOptions } from '../run-options.js';
 import { inspectRun } from '../stores/runs.js';
 import type { AgentInputItem, AnyAgent, Loose } from '../types/index.js';
 import { type Approval, applyDecision, approvalsOf, checkDecision, type Decision } from './approvals.js';
 import { durableObjectStore, type ObjectStorage } from './stores.js';
+import { type FlowStarter, starterOf } from './subject.js';
 
-type Input = string | AgentInputItem[];
+/** An object is a graph's first state. */
+type Input = string | AgentInputItem[] | object;
 type ObjectState = { id: { toString(): string }; storage: ObjectStorage & { setAlarm(time: number): Promise<void> } };
 
 export type DurableRunOptions<TContext = undefined> = Omit<
@@ -49,8 +51,8 @@ type Note =
 const NOTES = 'durable-object';
 
 /**
- * Makes a SQLite-backed Durable Object the home of one run. The run works in the object's alarm, so it needs no open
- * request, and goes on by itself after an eviction or a deployment.
+ * Makes a SQLite-backed Durable Object the home of one run, of an agent or a flow. The run works in the object's alarm,
+ * so it needs no open request, and goes on by itself after an eviction or a deployment.
  *
  * @example
  * export class Support extends DurableObject {
@@ -62,7 +64,7 @@ const NOTES = 'durable-object';
  */
 export function durableRun<TContext = undefined>(
   { id, storage }: ObjectState,
-  agent: AnyAgent,
+  agent: AnyAgent | FlowStarter,
   { resumeAfterMs = 30_000, maxEvictions = 20, ...options }: DurableRunOptions<TContext> = {},
 ): DurableRun {
   checkValue('durableRun', 'resumeAfterMs', resumeAfterMs, DURATION);
@@ -71,6 +73,7 @@ export function durableRun<TContext = undefined>(
     if ((options as Loose)[key]) throw new UserError(`durableRun: the object sets \`${key}\` itself. Remove it.`);
   }
   checkRunOptions(options as Loose);
+  const begin = starterOf('durableRun', agent);
   const runId = id.toString();
   // A new one each time, because `storage.deleteAll()` drops the table.
   const store = () => durableObjectStore(storage);
@@ -94,9 +97,9 @@ export function durableRun<TContext = undefined>(
   async function advance([{ input }, ...later]: ReturnType<typeof requestsIn>): Promise<Outcome> {
     const durable = { ...options, store: store(), runId };
     try {
-      let result = await run(agent, input as Input, durable);
+      let result = await begin(input, durable);
       const applied = later.filter(({ decision }) => decision && applyDecision(result.state, decision));
-      if (applied.length > 0) result = await run(agent, result.state, durable);
+      if (applied.length > 0) result = await begin(result.state, durable);
       const approvals = approvalsOf(result.state);
       if (result.report.reason === 'interrupted') return { status: 'interrupted', approvals };
       return { status: 'finished', finalOutput: result.finalOutput };
@@ -108,7 +111,8 @@ export function durableRun<TContext = undefined>(
 
   return {
     async start(input) {
-      checkValue('start', 'input', input, either(STRING, listOf('history items', Boolean)));
+      if (typeof agent === 'function' && isRecord(input)) checkValues("start: the graph's state", input);
+      else checkValue('start', 'input', input, either(STRING, listOf('history items', Boolean)));
       await note((notes) => {
         const [first] = requestsIn(notes);
         if (!first) return { type: 'request', input };

@@ -1,12 +1,12 @@
 import { StoreError, UserError } from '../errors.js';
 import { checkValue, FUNCTION } from '../options.js';
 import type { RunResult } from '../result.js';
-import { run } from '../run.js';
 import { checkRunOptions, type NonStreamRunOptions } from '../run-options.js';
 import type { RunState } from '../state.js';
 import type { Store } from '../stores/store.js';
 import type { AgentInputItem, AnyAgent, Loose } from '../types/index.js';
 import { type Approval, applyDecision, approvalsOf, checkDecision } from './approvals.js';
+import { type FlowStarter, starterOf } from './subject.js';
 import { type Duration, stepName, type WorkflowStep, WorkflowSteps } from './workflow-steps.js';
 
 /** Answer an approval with `instance.sendEvent({ type: APPROVAL_EVENT, payload: { id, approved } })`. */
@@ -30,8 +30,8 @@ export type WorkflowRunOptions<TContext = undefined, TAgent extends AnyAgent = A
 };
 
 /**
- * Runs an agent inside a Cloudflare Workflow: each model call and tool call is a step, and an approval is an event.
- * Call it outside any step. Whenever the engine replays the Workflow, the run goes on from its journal.
+ * Runs an agent or a flow inside a Cloudflare Workflow: each model call and tool call is a step, and an approval is an
+ * event. Call it outside any step. Whenever the engine replays the Workflow, the run goes on from its journal.
  *
  * @example
  * async run(event, step) {
@@ -39,12 +39,25 @@ export type WorkflowRunOptions<TContext = undefined, TAgent extends AnyAgent = A
  *   return (await runWorkflow(step, agent, event.payload.question, options)).finalOutput;
  * }
  */
-export async function runWorkflow<TAgent extends AnyAgent, TContext = undefined>(
+export function runWorkflow<TAgent extends AnyAgent, TContext = undefined>(
   step: WorkflowStep,
   agent: TAgent,
   input: string | AgentInputItem[],
   given: WorkflowRunOptions<TContext, TAgent>,
-): Promise<RunResult<TContext, TAgent>> {
+): Promise<RunResult<TContext, TAgent>>;
+export function runWorkflow<TResult, TContext = undefined>(
+  step: WorkflowStep,
+  flow: FlowStarter<TResult>,
+  input: string | object,
+  given: WorkflowRunOptions<TContext>,
+): Promise<TResult>;
+export async function runWorkflow(
+  step: WorkflowStep,
+  subject: AnyAgent | FlowStarter<Loose>,
+  input: unknown,
+  given: WorkflowRunOptions<Loose, Loose>,
+): Promise<Loose> {
+  const begin = starterOf('runWorkflow', subject);
   const { onApproval, approvalTimeout = '24 hours', stepTimeout = '30 minutes', ...options } = given ?? {};
   if (!options.store) throw new UserError('runWorkflow needs a `store` for the journal, such as d1Store(env.DB).');
   if (options.stream) throw new UserError('runWorkflow cannot stream, since no one reads a Workflow. Remove `stream`.');
@@ -59,14 +72,15 @@ export async function runWorkflow<TAgent extends AnyAgent, TContext = undefined>
     signal: AbortSignal.any([steps.refusal.signal, options.signal ?? []].flat()),
   };
 
-  async function advance(from: Parameters<typeof run<TAgent, TContext>>[1]): Promise<RunResult<TContext, TAgent>> {
+  async function advance(from: unknown): ReturnType<FlowStarter> {
     for (let failures = 0; ; failures++) {
       try {
-        return await run(agent, from, durable).finally(() => steps.settle());
+        return await begin(from, durable).finally(() => steps.settle());
       } catch (error) {
         // The journal is written between steps, where the engine retries nothing.
         if (!(error instanceof StoreError) || failures === STORE_RETRIES) throw error;
-        from = (error.state as Loose) ?? from;
+        // Going on from its state would give a paused goal a new allowance.
+        from = error.state?.report.reason === 'paused' ? input : (error.state ?? from);
         await step.sleep('store failed', 1000 * 2 ** failures);
       }
     }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { audit } from '../js/durable/audit.mjs';
+import { effectsOf } from '../js/durable/clerk-flows.mjs';
 import { DESK_EFFECTS, DESK_INPUT } from '../js/durable/refund-desk.mjs';
 import { startOutside } from './support/outside.mjs';
 import { until } from './support/until.mjs';
@@ -98,4 +99,27 @@ test('a run that is evicted every time fails instead of spending for ever, and c
   assert.equal(await ask('poison', 'retry'), true);
   assert.equal(audit((await approveToEnd('poison')).report, outside.ledger('poison'), DESK_EFFECTS), 0);
   assert.equal(await ask('poison', 'retry'), false);
+});
+
+for (const [flow, input, orders, reason] of [
+  ['graph', { answers: [] }, ['X', 'Y', 'Z']],
+  ['loop', DESK_INPUT, ['X', 'Y'], 'max_iterations'],
+  ['goal', DESK_INPUT, ['X', 'J0', 'J1']],
+]) {
+  test(`a ${flow} goes on through an eviction and its approvals`, async () => {
+    outside.onRequest = ({ kind, name }) => kind === 'act' && name === 'wire X' && evict(flow);
+    await ask(flow, 'start', input);
+    let seen = await stopped(flow);
+    for (; seen.status === 'interrupted'; seen = await stopped(flow)) {
+      assert.equal(await ask(flow, 'decide', { id: seen.approvals[0].id, approved: true }), true);
+    }
+    assert.equal(seen.status, 'finished', seen.error?.message);
+    assert.match(JSON.stringify(seen.finalOutput), /is done/);
+    assert.ok(audit(seen.report, outside.ledger(flow), effectsOf(...orders), reason) >= 1);
+  });
+}
+
+test('a flow that is not given the options fails, since it has no journal', async () => {
+  await ask('unjournaled', 'start', DESK_INPUT);
+  assert.match((await stopped('unjournaled')).error.message, /Pass its `options` on/);
 });

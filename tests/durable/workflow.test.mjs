@@ -3,6 +3,7 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APPROVAL_EVENT } from 'flyball/cloudflare';
 import { audit } from '../js/durable/audit.mjs';
+import { effectsOf } from '../js/durable/clerk-flows.mjs';
 import { DESK_EFFECTS } from '../js/durable/refund-desk.mjs';
 import { startOutside } from './support/outside.mjs';
 import { until } from './support/until.mjs';
@@ -130,4 +131,29 @@ test('an approval that never comes fails the instance, and its call does not run
   await ask('ignored', 'create', { approvalTimeout: 200 });
   assert.match((await reaches('ignored', 'errored')).error.message, /timed out/);
   assert.ok(!outside.seen('ignored', 'act').includes('wire C'));
+});
+
+for (const [flow, orders, reason] of [
+  ['graph', ['X', 'Y', 'Z']],
+  ['loop', ['X', 'Y'], 'max_iterations'],
+  ['goal', ['X', 'J0', 'J1']],
+]) {
+  test(`a ${flow} runs as steps, and goes on after the runtime is killed while it waits`, async () => {
+    await ask(flow, 'create', {});
+    for (const index of orders.keys()) {
+      const id = await nthApproval(flow, index);
+      if (index === orders.length - 1) await worker.restart();
+      await send(flow, { id, approved: true });
+    }
+    const { finalOutput, report } = await outputOf(flow);
+    assert.match(JSON.stringify(finalOutput), /is done/);
+    assert.equal(audit(report, outside.ledger(flow), effectsOf(...orders), reason), 0);
+    assert.equal(outside.seen(flow, 'step').filter((name) => name.startsWith('model-')).length, report.turns);
+  });
+}
+
+test('a failed write buys a paused goal no more rounds', async () => {
+  await ask('unmet', 'create', { failingText: '"paused"' });
+  const { report } = await outputOf('unmet');
+  assert.deepEqual([report.reason, report.turns], ['paused', 2]);
 });

@@ -1,13 +1,26 @@
 // The refund desk in a Durable Object and in a Workflow. `POST /<object|workflow>/<name>/<method>` calls a method.
 import { DurableObject, WorkflowEntrypoint } from 'cloudflare:workers';
 import { d1Store, durableObjectStore, durableRun, runWorkflow } from 'flyball/cloudflare';
+import { goal } from 'flyball/flows';
 import { checkStore } from 'flyball/testing';
+import { clerkGoal, clerkGraph, clerkLoop } from '../../js/durable/clerk-flows.mjs';
 import { call, DESK_INPUT, effectTool, plannedAgent, refundDesk } from '../../js/durable/refund-desk.mjs';
 import { remoteWorld } from './remote-world.mjs';
 
+/** An object or an instance with one of these names runs that flow. */
+const FLOWS = {
+  graph: clerkGraph,
+  loop: clerkLoop,
+  goal: clerkGoal,
+  unmet: (world) => (input, options) =>
+    goal(plannedAgent('desk', [], world), input, { ...options, judge: () => false, maxContinuations: 1 }),
+  unjournaled: (world) => (input) => clerkLoop(world)(input, {}),
+};
+
 export class Desk extends DurableObject {
   #world = remoteWorld(this.env.OUTSIDE, this.ctx.id.name);
-  #run = durableRun(this.ctx, refundDesk(this.#world), { resumeAfterMs: 150, maxTurns: 50, maxEvictions: 5 });
+  #subject = (FLOWS[this.ctx.id.name] ?? refundDesk)(this.#world);
+  #run = durableRun(this.ctx, this.#subject, { resumeAfterMs: 150, maxTurns: 50, maxEvictions: 5 });
 
   call(method, argument) {
     if (method === 'evict') this.ctx.abort('evicted');
@@ -27,7 +40,7 @@ function agentFor(plan, world) {
 }
 
 export class DeskWorkflow extends WorkflowEntrypoint {
-  async run({ instanceId: runId, payload: { plan, failingAppend, latencyMs = 0, ...options } }, step) {
+  async run({ instanceId: runId, payload: { plan, failingAppend, failingText, latencyMs = 0, ...options } }, step) {
     const world = remoteWorld(this.env.OUTSIDE, runId);
     const tell = (kind, name) => fetch(`${this.env.OUTSIDE}/world?${new URLSearchParams({ runId, kind, name })}`);
     const watched = {
@@ -37,9 +50,11 @@ export class DeskWorkflow extends WorkflowEntrypoint {
       waitForEvent: (...args) => step.waitForEvent(...args),
     };
     const d1 = d1Store(this.env.DB);
-    let appends = 0;
-    const append = (...args) => (appends++ === failingAppend ? Promise.reject(new Error('down')) : d1.append(...args));
-    const { finalOutput, report } = await runWorkflow(watched, agentFor(plan, world), DESK_INPUT, {
+    let [appends, failures] = [0, 0];
+    const fails = (entry) => appends++ === failingAppend || (failingText && entry.includes(failingText) && !failures++);
+    const append = (...args) => (fails(args[2]) ? Promise.reject(new Error('down')) : d1.append(...args));
+    const subject = FLOWS[runId]?.(world) ?? agentFor(plan, world);
+    const { finalOutput, report } = await runWorkflow(watched, subject, DESK_INPUT, {
       ...options,
       store: { ...d1, append },
       runId,
