@@ -1,6 +1,7 @@
 import type { RunContext } from './context.js';
 import { copy } from './copy.js';
 import { checkOptions, listOf, STRING } from './options.js';
+import { saveKeyOf } from './stores/save-key.js';
 import type { AgentInputItem, Awaitable } from './types/index.js';
 
 /** A conversation that outlives one run. A run reads it before it starts and adds what happened. */
@@ -35,6 +36,7 @@ export type MemorySessionOptions = { sessionId?: string; initialItems?: AgentInp
 export class MemorySession implements Session {
   private sessionId?: string;
   private items: AgentInputItem[];
+  private batches = new Map<string | undefined, AgentInputItem[]>();
 
   constructor(options: MemorySessionOptions = {}) {
     checkOptions('MemorySession', options, { sessionId: STRING, initialItems: listOf('items', () => true) });
@@ -53,7 +55,16 @@ export class MemorySession implements Session {
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {
-    for (const item of copy(items)) this.items.push(item);
+    const [key, added] = [saveKeyOf(items), copy(items)];
+    // Two callers of one durable run may both write a batch. The one that got further has at least as many items.
+    const earlier = this.batches.get(key);
+    if (earlier) {
+      if (added.length < earlier.length || JSON.stringify(added) === JSON.stringify(earlier)) return;
+      const replaced = new Set(earlier);
+      this.items = this.items.filter((item) => !replaced.has(item));
+    }
+    if (key) this.batches.set(key, added);
+    for (const item of added) this.items.push(item);
   }
 
   async popItem(): Promise<AgentInputItem | undefined> {
@@ -62,5 +73,6 @@ export class MemorySession implements Session {
 
   async clearSession(): Promise<void> {
     this.items = [];
+    this.batches.clear();
   }
 }

@@ -1,7 +1,7 @@
 import { UserError } from '../errors.js';
 import type { Session } from '../session.js';
 import type { AgentInputItem } from '../types/index.js';
-import { SAVE_KEY } from './save-key.js';
+import { saveKeyOf } from './save-key.js';
 import type { Store } from './store.js';
 
 const VERSION = 1;
@@ -52,8 +52,7 @@ export function storeSession(store: Store, sessionId: string): Session {
     async addItems(items) {
       if (!Array.isArray(items)) throw new UserError('addItems takes an array of items.');
       if (items.length === 0) return;
-      const batch =
-        (items as { [SAVE_KEY]?: string })[SAVE_KEY] ?? crypto.getRandomValues(new Uint32Array(2)).join('-');
+      const batch = saveKeyOf(items) ?? crypto.getRandomValues(new Uint32Array(2)).join('-');
       const entry = encode({ batch, add: items });
       await inTurn(() => contend(async () => append(length ?? (await load()).length, entry)));
     },

@@ -5,13 +5,16 @@ import {
   LimitExceededError,
   LoopDetectedError,
   MaxTurnsExceededError,
+  MemorySession,
+  NOT_RUN,
   RunConflictError,
   RunState,
   run,
   StoreError,
   UserError,
 } from 'flyball';
-import { deleteRun, inspectRun, listRuns, memoryStore, storeSession } from 'flyball/stores';
+import { goal, graph } from 'flyball/flows';
+import { deleteRun, inspectRun, listRuns, memoryStore, saveKeyOf, storeSession } from 'flyball/stores';
 import { audit } from './durable/audit.mjs';
 import {
   call,
@@ -152,6 +155,27 @@ for (const [how, settings, executions, status] of [
   });
 }
 
+for (const closesKey of [false, true]) {
+  const outcome = closesKey ? 'acts once if reconcile closes its key' : 'acts twice after a bare NOT_RUN';
+  test(`a call that a fenced caller still has on its way ${outcome}`, async () => {
+    const [world, options] = [localWorld(), durable()];
+    let [newer, isClosed] = [undefined, false];
+    async function execute() {
+      if (newer) return world.act('refund 0');
+      newer = run(agent, 'Go.', options);
+      await newer;
+      if (!isClosed) world.act('refund 0');
+    }
+    function reconcile() {
+      isClosed = closesKey;
+      return NOT_RUN;
+    }
+    const agent = plannedAgent('desk', refunds(1), world, [effectTool('refund', world, { execute, reconcile })]);
+    await assert.rejects(run(agent, 'Go.', options), RunConflictError);
+    assert.equal(world.ledger.length, closesKey ? 1 : 2);
+  });
+}
+
 test('an approval that is delivered many times, together or later, acts once', async () => {
   const [world, options] = [localWorld(), durable()];
   const agent = wirer(world);
@@ -232,6 +256,24 @@ test('repeats are counted across resumptions', async () => {
   assert.equal(world.ledger.length, 5);
 });
 
+/** As the manual has it: one row for each key, which a write with at least as many items replaces. */
+function keyedSession() {
+  const rows = new Map();
+  return Object.assign(new MemorySession(), {
+    getItems: async (limit = Infinity) => [...rows.values()].flat().slice(-limit),
+    async addItems(items) {
+      const key = saveKeyOf(items) ?? Symbol();
+      if (items.length >= (rows.get(key)?.length ?? 0)) rows.set(key, items);
+    },
+  });
+}
+
+const SESSIONS = {
+  storeSession: (store) => storeSession(store, 'chat'),
+  MemorySession: () => new MemorySession(),
+  'session that uses saveKeyOf': keyedSession,
+};
+
 for (const [rival, bounds] of [
   ['the same items', {}],
   [
@@ -239,10 +281,10 @@ for (const [rival, bounds] of [
     { maxTurns: 1, errorHandlers: { maxTurns: () => ({ finalOutput: 'cut', includeInHistory: false }) } },
   ],
 ]) {
-  for (const isLate of [true, false]) {
-    test(`a session holds a run once when a rival writes ${rival} ${isLate ? 'late' : 'unseen'}`, async () => {
+  for (const [kind, isLate] of Object.keys(SESSIONS).flatMap((kind) => [true, false].map((late) => [kind, late]))) {
+    test(`a ${kind} holds a run once when a rival writes ${rival} ${isLate ? 'late' : 'unseen'}`, async () => {
       const [world, options] = [localWorld(), durable()];
-      const session = storeSession(options.store, 'chat');
+      const session = SESSIONS[kind](options.store);
       const other = { role: 'user', content: 'From elsewhere.' };
       let newer;
       async function addItems(items) {
@@ -251,9 +293,11 @@ for (const [rival, bounds] of [
         newer = await run(refunder(world), 'Go.', { ...options, session, maxTurns: 9 });
         if (isLate) await session.addItems(items);
       }
-      await run(refunder(world), 'Go.', { ...options, ...bounds, session: { ...session, addItems } }).catch((error) =>
-        assert.ok(error instanceof RunConflictError, error),
-      );
+      await run(refunder(world), 'Go.', {
+        ...options,
+        ...bounds,
+        session: Object.create(session, { addItems: { value: addItems } }),
+      }).catch((error) => assert.ok(error instanceof RunConflictError, error));
       const held = (await session.getItems()).filter(({ content }) => content !== other.content);
       assert.deepEqual(held, newer.history);
     });
@@ -334,4 +378,18 @@ test('a journal grows in line with turns, at three appends a turn', async (t) =>
   t.diagnostic(JSON.stringify({ 0: none, 100: short, 1000: long }));
   assert.ok(long.appends - none.appends <= 3000 && short.appends - none.appends <= 300);
   assert.ok(long.bytes < short.bytes * 10.5, 'bytes grew faster than turns');
+});
+
+test("a flow that completes on an agent's wrap-up says so, also when it is read back", async () => {
+  const agent = refunder(localWorld(), 9);
+  const [plan, answer] = [agent, refunder(localWorld(), 0)].map(({ model }) => model.getResponse);
+  agent.model.getResponse = (request) => (request.modelSettings.toolChoice === 'none' ? answer : plan)(request);
+  const flow = graph({ start: 'ask', nodes: { ask: async (_state, step) => void (await step.run(agent, 'Go.')) } });
+  for (const start of [(more) => flow.run({}, more), (more) => goal(agent, 'Go.', { ...more, judge: () => true })]) {
+    const options = { ...durable(), maxTurns: 2, wrapUp: true };
+    for (const { report } of [await start(options), await start(options), await inspectRun(options.store, 'r')]) {
+      assert.deepEqual([report.reason, report.nested[0].reason], ['completed', 'max_turns']);
+      assert.equal(report.diagnosis, 'The run finished, but "desk" under it did not (max_turns).');
+    }
+  }
 });
