@@ -1,39 +1,20 @@
 import assert from 'node:assert/strict';
-import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import * as v2 from '@modelcontextprotocol/client';
 import { Client as ClientV1 } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as TransportV1 } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { createServer as createEverything } from '@modelcontextprotocol/server-everything/dist/server/index.js';
 import { Agent, RunState, run, ToolCallError, tool, UserError } from 'flyball';
 import { MCPServerStreamableHttp, mcpServer } from 'flyball/mcp';
 import { assistantMessage, functionCall, ScriptedModel } from 'flyball/testing';
-import { serve, until } from './support/loopback.mjs';
+import { everything } from './support/everything.mjs';
+import { until } from './support/loopback.mjs';
 
 const INFO = { name: 'test', version: '1' };
 const SLOW = ['trigger-long-running-operation', { duration: 4, steps: 1 }];
 const inputSchema = { type: 'object', properties: {} };
-
-/** The reference server's own entry listens on every interface, so it is mounted here. */
-async function everything(t) {
-  const { server, cleanup } = createEverything();
-  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => crypto.randomUUID() });
-  await server.connect(transport);
-  const heard = [];
-  const mounted = { server, heard: (method) => heard.filter((message) => message?.method === method) };
-  mounted.url = await serve(t, async (request, response) => {
-    const message = request.method === 'POST' ? await json(request) : undefined;
-    heard.push(message ?? { method: request.method });
-    if (mounted.dropsCalls && message?.method === 'tools/call') request.socket.destroy();
-    else await transport.handleRequest(request, response, message);
-  });
-  t.after(() => server.close().then(() => cleanup(transport.sessionId)));
-  return mounted;
-}
 
 /** An agent that makes each of `calls` in a turn of its own, and then answers. */
 function calling(mcpServers, calls, config) {

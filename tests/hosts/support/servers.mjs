@@ -11,7 +11,12 @@ export async function listen(t, handler) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.mjs': 'text/javascript' };
+const TYPES = {
+  '.html': 'text/html',
+  '.js': 'text/javascript',
+  '.mjs': 'text/javascript',
+  '.wasm': 'application/wasm',
+};
 
 /** Serves a folder. `/` is its index.html, or else an empty page with the given script. */
 export function serveFolder(t, folder, { script, headers } = {}) {
@@ -20,7 +25,7 @@ export function serveFolder(t, folder, { script, headers } = {}) {
     const file = pathname === '/' ? 'index.html' : pathname;
     const page = pathname === '/' && script && `<!doctype html><script type="module" src="${script}"></script>`;
     const body = page || (await readFile(join(folder, file)).catch(() => undefined));
-    const type = `${TYPES[extname(file)] ?? 'application/octet-stream'}; charset=utf-8`;
+    const type = (TYPES[extname(file)] ?? 'application/octet-stream').replace(/^text.*/, '$&; charset=utf-8');
     response.writeHead(body ? 200 : 404, { 'content-type': type, ...headers }).end(body);
   });
 }
