@@ -1,7 +1,8 @@
-//! The JSON writer against serde_json's.
+//! The JSON reader and writer against serde_json's.
 
 use flyball::json::{self, Json};
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
@@ -31,8 +32,32 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
+    fn damaged_text_is_refused_when_serde_json_refuses_it(value in any_json(), at: Index, stray in "[-+.0eE\",:\\[\\]{}\\\\ \t\nu]?") {
+        let mut text: Vec<String> = format!("{value:#}").chars().map(String::from).collect();
+        *at.get_mut(&mut text) = stray;
+        let text = text.concat();
+        let ours = Json::parse(&text).ok().map(|json| serde_json::from_str::<Value>(&json::to_string(&json)).unwrap());
+        let theirs = serde_json::from_str::<Value>(&text).ok();
+        prop_assert_eq!(ours, theirs.map(|value| serde_json::from_str(&value.to_string()).unwrap()));
+    }
+
+    #[test]
+    fn bytes_are_the_same_only_if_they_are_equal(text in "[ab]{0,40}", at: Index) {
+        let (bytes, mut changed) = (text.as_bytes(), text.clone().into_bytes());
+        prop_assert!(json::words::same(bytes, &changed));
+        changed.iter_mut().skip(at.index(text.len().max(1))).take(1).for_each(|byte| *byte = b'c');
+        prop_assert_eq!(json::words::same(bytes, &changed), text.is_empty());
+    }
+
+    #[test]
     fn a_tree_is_written_as_serde_json_writes_it(value in any_json()) {
         let text = value.to_string();
         prop_assert_eq!(json::to_string(&Json::parse(&text).unwrap()), text);
     }
+}
+
+#[test]
+fn half_an_emoji_becomes_a_replacement_character() {
+    let parsed = Json::parse(r#"["\ud83d", "\ude00x", "\ud83d\u0041", "\ud83d\ud83d\ude00", "\ud83d\n"]"#).unwrap();
+    assert_eq!(json::to_string(&parsed), r#"["�","�x","�A","�😀","�\n"]"#);
 }

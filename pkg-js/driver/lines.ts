@@ -1,9 +1,14 @@
+const SPACE = 32;
+const ZERO = 48;
+
 /** Reads the lines that `src/host/lines.rs` writes, field by field. */
 export class Lines {
   private at = 0;
-  private end = -1;
+  private end: number;
 
-  constructor(private readonly text: string) {}
+  constructor(private readonly text: string) {
+    this.end = text.indexOf('\n');
+  }
 
   next(): boolean {
     this.at = this.end + 1;
@@ -22,7 +27,11 @@ export class Lines {
   }
 
   number(): number {
-    return Number(this.word());
+    let number = 0;
+    for (let code = this.text.charCodeAt(this.at++); code !== SPACE; code = this.text.charCodeAt(this.at++)) {
+      number = number * 10 + code - ZERO;
+    }
+    return number;
   }
 
   rest(): string {

@@ -48,6 +48,8 @@ export class LiveRun {
   readonly calls = new Map<number, OpenCall>();
   /** The latest text that was parsed as the agent's output type. */
   parsed?: { text: string; value: unknown };
+  /** Of the latest request that was answered. */
+  spareBuffer?: ArrayBufferLike;
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
   /** Of the message whose text is being streamed. */
@@ -129,13 +131,13 @@ export class LiveRun {
   }
 
   /** Does the work of a model call or a tool call inside the observers' wrappers. */
-  async around(id: string, work: () => Promise<void>): Promise<void> {
-    const step = this.tree.steps.get(id) as RunStep;
+  async around(step: RunStep | undefined, work: () => Promise<void>): Promise<void> {
     let started: Promise<void> | undefined;
     let wrapped = (): Promise<void> => (started ??= work());
     for (const observer of this.tree.observers ?? []) {
       const inner = wrapped;
-      if (observer.around) wrapped = async () => void (await observer.around?.(step, inner, this.tree.steps));
+      if (observer.around)
+        wrapped = async () => void (await observer.around?.(step as RunStep, inner, this.tree.steps));
     }
     await wrapped();
     await (started ?? Promise.reject(new SystemError("An observer's `around` did not call `work`.")));
@@ -262,6 +264,7 @@ export class LiveRun {
   private finish(tookUp: boolean, outcome: () => Ended): void {
     this.tree.runs.delete(this.handle);
     this.outcome = outcome;
+    this.spareBuffer = undefined;
     this.pump(() => this.onExit?.(tookUp));
   }
 }

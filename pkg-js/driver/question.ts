@@ -20,15 +20,16 @@ export class Question {
   /** The reason to give the signal if this times out. */
   timeoutReason?: () => unknown;
 
+  body?: Uint8Array;
+
   constructor(
     readonly run: LiveRun,
     readonly id: number,
-    kind: string,
-    data: unknown,
-    public body?: Uint8Array,
+    private readonly kind: string,
+    data: string,
   ) {
     run.tree.questions.set(id, this);
-    run.pump(() => this.ask(run.answerers[kind], data));
+    run.pump(() => this.ask(data));
   }
 
   /** Made on first use: most tools never look at theirs. */
@@ -45,10 +46,10 @@ export class Question {
     this.controller?.abort(this.cancelled === 'timedOut' ? this.timeoutReason?.() : this.run.abortReason());
   }
 
-  private ask(answerer: Answerer, data: unknown): void {
+  private ask(data: string): void {
     if (this.cancelled) return;
     try {
-      const answer: Loose = answerer(this.run, data, this);
+      const answer: Loose = this.run.answerers[this.kind](this.run, JSON.parse(data), this);
       if (typeof answer?.then !== 'function') this.answer(answer);
       else Promise.resolve(answer).then(this.answer.bind(this), this.fail.bind(this));
     } catch (error) {
@@ -58,7 +59,8 @@ export class Question {
 
   answer(value: unknown): void {
     try {
-      if (value !== ANSWERED) this.end(Send.json, JSON.stringify(value ?? null));
+      if (value !== ANSWERED)
+        this.end(Send.json, value === null || value === undefined ? 'null' : JSON.stringify(value));
     } catch (notJson) {
       this.fail(notJson);
     }
@@ -75,10 +77,11 @@ export class Question {
   }
 
   private end(kind: number, text: string, number?: number): void {
-    const { tree } = this.run;
+    const { run } = this;
     if (this.cancelled) return;
-    tree.send(kind, this.id, text, number);
-    tree.questions.delete(this.id);
+    // A tool's result is what usually leads to the next turn.
+    run.tree.send(kind, this.id, text, number, this.kind === 'execute' && run.offer?.isCurrent() ? run : undefined);
+    run.tree.questions.delete(this.id);
   }
 
   cancel(why: Cancelled): void {

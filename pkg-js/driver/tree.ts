@@ -1,6 +1,7 @@
 // One machine in wasm, with the runs on it. This file moves inputs in and outputs out, and decides nothing.
 import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
+import { roomForBody } from './body.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
 import { Lines } from './lines.js';
 import type { LiveRun } from './live-run.js';
@@ -19,11 +20,15 @@ export class Tree {
   /** The steps in flight, if there are observers. */
   readonly steps = new Map<string, RunStep>();
   observers?: RunObserver[];
+  /** What the wasm put out during the latest call. */
+  lines = '';
   /** Dropped at the end: results and errors lead back here, and must not keep an instance's memory. */
   private engine?: Engine;
   private driver?: Driver;
   private handles = 0;
   private timer?: ReturnType<typeof setTimeout>;
+  /** When the timer is to fire, until it has been set for that. */
+  private deadline?: number;
   /** Turns `performance.now()` into epoch time. */
   private clockOffset = Date.now() - performance.now();
 
@@ -31,7 +36,7 @@ export class Tree {
     this.engine = currentEngine();
     this.records = new Records(saved?.version ?? this.engine.wasm.format_version(), saved && [saved.text()]);
     this.records.live = (run, part) => this.guarded((driver) => driver.view(run, part));
-    this.driver = new this.engine.wasm.Driver();
+    this.driver = new this.engine.wasm.Driver(this);
     this.engine.users.add(this);
   }
 
@@ -52,8 +57,9 @@ export class Tree {
     this.feed((driver, now) => driver.start(now, handle, options, input, records, starts));
   }
 
-  send(kind: number, id: number, text = '', number = 0): void {
-    this.feed((driver, now) => driver.send(now, kind, id, text, number));
+  /** `unchanged` is a run whose agent is as it was last described. */
+  send(kind: number, id: number, text = '', number = 0, unchanged?: LiveRun): void {
+    this.feed((driver, now) => driver.send(now, kind, id, text, number, unchanged?.handle ?? -1));
   }
 
   sendBytes(id: number, chunk: Uint8Array): void {
@@ -77,11 +83,11 @@ export class Tree {
     }
   }
 
-  private feed(call: (driver: Driver, now: number) => string): void {
+  private feed(call: (driver: Driver, now: number) => void): void {
     this.guarded((driver, engine) => {
       linkParts(engine);
-      const lines = new Lines(call(driver, performance.now() + this.clockOffset));
-      while (lines.next()) this.dispatch(lines, driver);
+      call(driver, performance.now() + this.clockOffset);
+      if (this.lines) this.readLines(driver);
       if (this.runs.size) return;
       this.close();
       driver.free();
@@ -90,13 +96,20 @@ export class Tree {
     });
   }
 
+  private readLines(driver: Driver): void {
+    const lines = new Lines(this.lines);
+    this.lines = '';
+    const letter = lines.letter();
+    if (letter === '=') this.records.clear();
+    if (letter !== '\n') this.records.add(lines.rest());
+    while (lines.next()) this.dispatch(lines, driver);
+  }
+
   /** No code of the caller's runs here: whatever needs some goes to the pump of the run that it belongs to. */
   private dispatch(lines: Lines, driver: Driver): void {
     const letter = lines.letter();
-    if (letter === 'r') this.records.add(lines.rest());
-    else if (letter === 'w') this.wakeAt(Number(lines.rest()));
+    if (letter === 'w') this.wakeAt(lines.number());
     else if (letter === 'c') this.questions.get(lines.number())?.cancel(lines.rest() as Cancelled);
-    else if (letter === 'f') this.records.clear();
     else {
       const run = this.runs.get(lines.number());
       if (!run) return;
@@ -105,16 +118,28 @@ export class Tree {
       else if (letter === 'q') run.hearText(JSON.parse(lines.rest()));
       else if (letter === 't') run.hear(lines.word(), JSON.parse(lines.rest()));
       else {
-        const [id, kind, data] = [lines.number(), lines.word(), JSON.parse(lines.rest())];
-        new Question(run, id, kind, data, letter === 'b' ? driver.body() : undefined);
+        const id = lines.number();
+        const length = lines.number();
+        const question = new Question(run, id, lines.word(), lines.rest());
+        if (!length) return;
+        question.body = roomForBody(run, length);
+        driver.write_body(question.body);
       }
     }
   }
 
+  /** Setting a timer is slow, so it waits for the pump, which often brings an earlier deadline at once. */
   private wakeAt(deadline: number): void {
-    clearTimeout(this.timer);
+    if (this.deadline === undefined) Promise.resolve().then(() => this.setTimer());
+    this.deadline = deadline;
+  }
+
+  private setTimer(): void {
     const now = performance.now() + this.clockOffset;
-    const wait = Math.ceil(deadline - now);
+    const wait = Math.ceil((this.deadline as number) - now);
+    this.deadline = undefined;
+    clearTimeout(this.timer);
+    if (!this.driver) return;
     this.timer = setTimeout(
       () => {
         // The timer is the authority: it may fire a little early, or be a test's fake one.

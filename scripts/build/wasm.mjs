@@ -40,7 +40,15 @@ const FEATURES = [
 /** The folder that holds flyball.wasm and, under generated/, the modules that pkg-js/wasm imports. */
 export async function buildWasm() {
   const env = await wasmRust();
-  const inputs = ['Cargo.toml', 'Cargo.lock', 'src', 'xtask', 'scripts/build/wasm.mjs', 'scripts/build/glue.mjs'];
+  const inputs = [
+    'Cargo.toml',
+    'Cargo.lock',
+    'json',
+    'src',
+    'xtask',
+    'scripts/build/wasm.mjs',
+    'scripts/build/glue.mjs',
+  ];
   const { packages } = JSON.parse(readFileSync(join(root, 'package-lock.json'), 'utf8'));
   const tools = [outputOf('rustc', ['--version'], env), packages['node_modules/binaryen'].version];
   const key = fingerprint(inputs.flatMap(filesIn), profile, tools);

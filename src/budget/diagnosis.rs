@@ -1,6 +1,7 @@
 //! Names the likely cause of a stop from the run's latest moves, and what would cure it.
 
 use super::repeats::{Outcome, Trace, WINDOW};
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnosis {
@@ -21,9 +22,9 @@ fn diagnosis(cause: &'static str, parts: &[&str]) -> Diagnosis {
 pub(super) fn describe_cycle(cycle: &[Trace], rounds: usize) -> String {
     let (names, rounds) = (names(cycle, &|_| true), rounds.to_string());
     if cycle.iter().all(|trace| trace.handoff) {
-        return ["agents ", &names, " handed back and forth ", &rounds, " times"].concat();
+        return text!("agents ", &names, " handed back and forth ", &rounds, " times");
     }
-    ["the same call to ", &names, " gave the same result ", &rounds, " times"].concat()
+    text!("the same call to ", &names, " gave the same result ", &rounds, " times")
 }
 
 pub(super) fn of_cycle(cycle: &[Trace], rounds: usize) -> Diagnosis {

@@ -1,6 +1,7 @@
 //! The limits that a caller may set, read in one place.
 
 use crate::json::{self, Json, Value};
+use crate::text;
 
 pub const DEFAULT_MAX_TURNS: u64 = 10;
 
@@ -39,7 +40,7 @@ impl Limit {
     }
 
     fn read(self, value: &Json) -> Result<Option<u64>, String> {
-        let name = format!("limits.{}", self.key());
+        let name = text!("limits.", self.key());
         let least = if matches!(self, RequestsPerMinute | IdleMs) { 1 } else { 0 };
         match (self, value.as_f64().filter(|number| *number >= least as f64)) {
             (CostUsd, Some(dollars)) => Ok(Some((dollars * 1e9 + 0.5) as u64)),
@@ -52,7 +53,7 @@ impl Limit {
 
 fn refusal(name: &str, kind: &str, least: u64, value: &Json) -> String {
     let given = json::to_string(value).replace("\"NaN\"", "NaN");
-    format!("{name} must be {kind} from {least} up, or null for no limit, but it is {given}.")
+    text!(name, " must be ", kind, " from ", least, " up, or null for no limit, but it is ", given, ".")
 }
 
 /// A whole number from `least` up, or null for no limit.
@@ -77,12 +78,12 @@ impl Limits {
     pub fn read(given: &Json) -> Result<Self, String> {
         let keys = Limit::ALL.map(Limit::key).join(", ");
         if !matches!(given, Json::Null | Json::Map(_)) {
-            return Err(format!("limits must be an object with any of: {keys}."));
+            return Err(text!("limits must be an object with any of: ", keys, "."));
         }
         let mut limits = Self::default();
         for (key, value) in given.entries() {
             let limit = Limit::ALL.into_iter().find(|limit| limit.key() == key);
-            let limit = limit.ok_or_else(|| format!("limits.{key} is not a limit. The limits are: {keys}."))?;
+            let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys, "."))?;
             limits.values[limit as usize] = limit.read(value)?;
             limits.names_total_turns |= limit == TotalTurns;
         }

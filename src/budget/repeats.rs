@@ -2,6 +2,7 @@
 
 use super::diagnosis;
 pub use super::diagnosis::Diagnosis;
+use crate::text;
 use xxhash_rust::xxh64::xxh64;
 
 const LONGEST_CYCLE: usize = 4;
@@ -129,10 +130,10 @@ impl Repeats {
         // No result is quoted: the note reaches the model with a user's authority, which a tool's text must not gain.
         let what = diagnosis::describe_cycle(cycle, rounds);
         if rounds >= STOP_AT && self.warned {
-            return Verdict::Stop(["Loop detected: ", &what, "."].concat());
+            return Verdict::Stop(text!("Loop detected: ", &what, "."));
         }
         let advice = ". Repeating this will end the run. Try something different, or answer with what you have.";
-        Verdict::Warn(["You are in a loop: ", &what, advice].concat())
+        Verdict::Warn(text!("You are in a loop: ", &what, advice))
     }
 
     pub fn diagnosis(&self) -> Diagnosis {

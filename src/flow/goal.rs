@@ -4,7 +4,7 @@ use super::{note, unfinished, work};
 use crate::history::Item;
 use crate::json::{self, Json, Value};
 use crate::machine::{Ending, Run, Stop};
-use crate::object;
+use crate::{object, text};
 use std::rc::Rc;
 
 pub async fn pursue(run: &Rc<Run>, max_continuations: u64) -> Result<Ending, Stop> {
@@ -39,7 +39,7 @@ pub async fn pursue(run: &Rc<Run>, max_continuations: u64) -> Result<Ending, Sto
             note(run, object! { "paused": true });
         }
         if is_paused(run) {
-            let why = format!("The goal is paused, not met. Continuations so far: {}. ", worked.saturating_sub(1));
+            let why = text!("The goal is paused, not met. Continuations so far: ", worked.saturating_sub(1), ". ");
             return Ok(unfinished("paused", &outcome(run), (why + verdict.text("feedback")).trim_ascii().into()));
         }
         run.breathe().await;
@@ -50,7 +50,7 @@ pub async fn pursue(run: &Rc<Run>, max_continuations: u64) -> Result<Ending, Sto
             note(run, object! { "prompted": worked });
         }
         let job = object! { "job": "agent", "step": worked + 1 };
-        let (_, child) = work::delegate(run, format!("work{worked}"), job).await?;
+        let (_, child) = work::delegate(run, text!("work", worked), job).await?;
         work::join_history(run, child).await?;
         note(run, object! { "worked": worked + 1, "answer": work::answer_of(run, child) });
     }
@@ -86,7 +86,7 @@ async fn judge(run: &Rc<Run>, objective: &str, round: u64) -> Result<(), Stop> {
     } else {
         job.set("history", Item::to_list(&run.tree().history(run.index())).owned());
     }
-    let (mut verdict, child) = work::delegate(run, format!("judge{round}"), job).await?;
+    let (mut verdict, child) = work::delegate(run, text!("judge", round), job).await?;
     let pause = verdict.take("pause");
     if is_agent {
         verdict = read_verdict(&work::answer_of(run, child).unwrap_or_default());

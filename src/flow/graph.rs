@@ -5,7 +5,7 @@
 use super::{NO_BOUND, note, work};
 use crate::json::{self, Json, Value};
 use crate::machine::{Ask, Ending, Run, Stop, StopKind};
-use crate::object;
+use crate::{object, text};
 use futures_util::future::LocalBoxFuture;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -29,7 +29,7 @@ pub async fn walk(run: &Rc<Run>, limit: u64) -> Result<Ending, Stop> {
         if steps >= limit {
             let names = json::to_string(&names(graph, &due));
             let advice = "Give its cycle a way to END, or resume with a higher recursionLimit.";
-            let message = format!("Recursion limit of {limit} reached with {names} still to run. {advice}");
+            let message = text!("Recursion limit of ", limit, " reached with ", names, " still to run. ", advice);
             return Err(Stop::new(StopKind::RecursionLimit, message));
         }
         run.breathe().await;
@@ -59,7 +59,7 @@ async fn advance(run: &Run, updates: Vec<Value>, routed: Option<Vec<Value>>) -> 
 
 async fn visit(run: &Rc<Run>, step: u64, remaining: Option<u64>, slot: usize, due: &Due) -> Result<(), Stop> {
     let job = object! { "job": "node", "node": due.node, "step": step, "remaining": remaining };
-    let (update, _) = work::delegate(run, format!("{step}.{slot}"), job).await?;
+    let (update, _) = work::delegate(run, text!(step, ".", slot), job).await?;
     note(run, object! { "slot": slot, "update": update.clone() });
     due.update.replace(Some(update));
     crate::machine::commit(run, None).await
@@ -100,9 +100,7 @@ fn replay(run: &Run) -> Result<(u64, Vec<Due>, Vec<Value>), Stop> {
     for (name, update) in next.list().iter().zip(slots) {
         let Some(node) = run.options.flow.get("nodes").list().iter().position(|known| known == name) else {
             let cure = ", which this graph lacks. Add it back, or start a new run.";
-            return Err(Stop::user(
-                ["Cannot resume: the saved run is at node ", &json::to_string(name), cure].concat(),
-            ));
+            return Err(Stop::user(text!("Cannot resume: the saved run is at node ", &json::to_string(name), cure)));
         };
         due.push(Due { node, update: RefCell::new(update) });
     }
@@ -119,9 +117,13 @@ fn check_conflicts(graph: &Value, due: &[Due], updates: &[Value]) -> Result<(), 
         if !is_reduced && earlier.is_some_and(|earlier| values.get(earlier) != values.last()) {
             let names = json::to_string(&names(graph, due));
             let cure = "\". Give them different keys, or give the graph a reducer for it.";
-            return Err(Stop::user(
-                ["Two of the parallel nodes ", &names, " wrote different values to \"", key, cure].concat(),
-            ));
+            return Err(Stop::user(text!(
+                "Two of the parallel nodes ",
+                &names,
+                " wrote different values to \"",
+                key,
+                cure
+            )));
         }
     }
     Ok(())

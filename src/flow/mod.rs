@@ -11,7 +11,7 @@ mod work;
 use crate::history::{Change, Phase};
 use crate::json::{self, Value};
 use crate::machine::{Ending, Run, Stop, StopKind};
-use crate::object;
+use crate::{object, text};
 use futures_util::future::LocalBoxFuture;
 use std::rc::Rc;
 
@@ -25,7 +25,7 @@ pub fn flow_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
         let kind = run.options.flow.text("kind");
         let saved = work::recall(run, "kind");
         if !saved.is_null() && saved.text("kind") != kind {
-            return Err(Stop::user(["This state belongs to a ", saved.text("kind"), ", not a ", kind, "."].concat()));
+            return Err(Stop::user(text!("This state belongs to a ", saved.text("kind"), ", not a ", kind, ".")));
         }
         if let Phase::Done(output) = &run.log().phase {
             return Ok(Ending::new("completed", output.clone()));

@@ -4,7 +4,7 @@ use super::{note, unfinished, work};
 use crate::history::ItemKind;
 use crate::json::{self, Json, Value};
 use crate::machine::{Ending, Run, Stop};
-use crate::object;
+use crate::{object, text};
 use std::rc::Rc;
 
 pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, Stop> {
@@ -17,7 +17,7 @@ pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, St
             return Ok(Ending::new("completed", json::to_string(&outcome(run, turn.div_ceil(count)))));
         }
         if turn / count >= max_iterations {
-            let why = format!("No agent called {exit_tool} within maxIterations ({max_iterations}).");
+            let why = text!("No agent called ", exit_tool, " within maxIterations (", max_iterations, ").");
             return Ok(unfinished("max_iterations", &outcome(run, turn / count), why));
         }
         run.breathe().await;
@@ -25,7 +25,7 @@ pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, St
         // Providers take a history that ends in an assistant's message as one to be completed, or refuse it.
         if run.tree().history(run.index()).last().is_some_and(|item| item.kind() == ItemKind::Assistant) {
             let name = agents.get(agent).and_then(Json::as_str).unwrap_or("");
-            work::say(run, ["It is your turn, ", name, "."].concat());
+            work::say(run, text!("It is your turn, ", name, "."));
         }
         let job = object! { "job": "agent", "agent": agent, "step": turn / count + 1 };
         let (_, child) = work::delegate(run, turn.to_string(), job).await?;

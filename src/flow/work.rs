@@ -3,6 +3,7 @@
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, commit, save_session};
+use crate::text;
 use std::rc::Rc;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
@@ -10,11 +11,11 @@ use std::rc::Rc;
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
     commit(run, Some(&key)).await?;
     job.set("maxTurns", run.log().bounds.max_turns);
-    job.set("idempotencyKey", format!("{}/{}/{key}", run.tree().run_id, run.index()));
+    job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
-    match question.next().await {
+    match std::future::poll_fn(|context| question.poll_next(context)).await {
         Answer::Nested(stop) => {
             // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
             if stop.kind == StopKind::Interrupted {

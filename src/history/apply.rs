@@ -124,7 +124,8 @@ impl Tree {
 
     fn set_input(&mut self, run: usize, plain: Value, items: Vec<Item>) {
         self.reserve_call_ids(run, &items);
-        (self.runs[run].plain_input, self.runs[run].input) = (plain, items);
+        let log = &mut self.runs[run];
+        (log.plain_input, log.input, log.rewrites) = (plain, items, log.rewrites + 1);
     }
 
     fn reserve_call_ids(&mut self, run: usize, items: &[Item]) {
@@ -353,6 +354,7 @@ impl Tree {
             let known = |entry: &Entry| entry.call.is_none_or(|call| call < self.calls.len());
             require(entries.iter().all(known), "its call is missing")?;
             self.runs[run].entries = entries;
+            self.runs[run].rewrites += 1;
         }
         let log = &mut self.runs[run];
         (log.agent, log.agent_started) = (handoff.agent.into(), false);
@@ -364,6 +366,7 @@ impl Tree {
     fn withdraw(&mut self, run: usize, replacement: Option<String>) -> Applied {
         let log = &mut self.runs[run];
         require(log.phase == Phase::Replied && log.turn_start <= log.entries.len(), "there is no reply to withdraw")?;
+        log.rewrites += 1;
         if log.batch.is_empty() {
             log.closing = log.entries.split_off(log.turn_start);
         }

@@ -4,6 +4,7 @@ use super::{Item, text_output};
 use crate::Millis;
 use crate::json::{Json, JsonError};
 use crate::named;
+use crate::text;
 use xxhash_rust::xxh64::xxh64;
 
 named! {
@@ -103,7 +104,7 @@ impl Call {
             CallStatus::Ok => "ran, but the run stopped before its result was recorded.",
             CallStatus::Error => "failed, and the run stopped before its result was recorded.",
         };
-        format!("Tool '{}' {fate}", self.name())
+        text!("Tool '", self.name(), "' ", fate)
     }
 
     pub(super) fn stand_in(&self) -> Item {

@@ -2,6 +2,8 @@
 
 use super::{Item, ItemKind, Record, Tree};
 use crate::json::Json;
+use crate::json::words::Hex;
+use crate::text;
 use xxhash_rust::xxh64::xxh64;
 
 pub const FORMAT_VERSION: u64 = 1;
@@ -11,15 +13,21 @@ pub const NO_SUCH_RUN: &str = "The saved state is damaged: it names a run that i
 fn check_version(what: &str, version: Option<u64>) -> Result<(), String> {
     match version {
         Some(FORMAT_VERSION) => Ok(()),
-        Some(newer) if newer > FORMAT_VERSION => Err(format!(
-            "The {what} has format version {newer}, and this flyball reads up to {FORMAT_VERSION}. Upgrade flyball."
+        Some(newer) if newer > FORMAT_VERSION => Err(text!(
+            "The ",
+            what,
+            " has format version ",
+            newer,
+            ", and this flyball reads up to ",
+            FORMAT_VERSION,
+            ". Upgrade flyball."
         )),
         _ => Err(damaged(what, "it has no valid format version")),
     }
 }
 
 fn damaged(what: &str, fault: &str) -> String {
-    format!("The {what} is damaged: {fault}. Restore an intact copy of it, or start a new run.")
+    text!("The ", what, " is damaged: ", fault, ". Restore an intact copy of it, or start a new run.")
 }
 
 /// Adds up records joined by commas. `seen` gets each one's JSON.
@@ -30,12 +38,12 @@ pub fn open_records(
     seen: &mut dyn FnMut(&Json),
 ) -> Result<Tree, String> {
     check_version(what, version)?;
-    let text = format!("[{records}]");
-    let list = Json::parse_wrapped(&text).map_err(|error| damaged(what, &error.to_string()))?;
+    let text = text!("[", records, "]");
+    let list = Json::parse_wrapped(&text).map_err(|error| damaged(what, &error.message()))?;
     let mut tree = Tree::default();
     for (index, json) in list.list().iter().enumerate() {
         let applied = Record::read(json).and_then(|record| tree.apply(record).map_err(String::from));
-        applied.map_err(|fault| damaged(what, &format!("record {index} cannot be read ({fault})")))?;
+        applied.map_err(|fault| damaged(what, &text!("record ", index, " cannot be read (", fault, ")")))?;
         seen(json);
     }
     let is_broken = |item: &Item| match item.kind() {
@@ -52,12 +60,12 @@ pub fn open_records(
 
 /// The checksum covers the entry's place too, so a lost or moved entry shows.
 fn checksum(index: usize, records: &str) -> String {
-    format!("{:016x}", xxh64(records.as_bytes(), index as u64))
+    text!(Hex(xxh64(records.as_bytes(), index as u64), 16))
 }
 
 /// `flyball/<version> <checksum> <records joined by commas>`, on one line.
 pub fn seal_entry(index: usize, records: &str) -> String {
-    format!("flyball/{FORMAT_VERSION} {} {records}", checksum(index, records))
+    text!("flyball/", FORMAT_VERSION, " ", checksum(index, records), " ", records)
 }
 
 /// Checks entries joined by line breaks, and gives their count and their records joined by commas.
@@ -71,7 +79,7 @@ pub fn open_journal(entries: &str) -> Result<(usize, String), String> {
         }
         let (sum, records) = (parts.next(), parts.next().unwrap_or(""));
         if version != Some(FORMAT_VERSION) || sum != Some(&checksum(count, records)) {
-            return Err(damaged("journal", &format!("entry {count} does not match its checksum")));
+            return Err(damaged("journal", &text!("entry ", count, " does not match its checksum")));
         }
         all.push_str(if count == 0 { "" } else { "," });
         all.push_str(records);

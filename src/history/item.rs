@@ -9,7 +9,7 @@ use xxhash_rust::xxh64::xxh64;
 
 /// Kept as JSON, so that members we do not know, such as `providerData`, come through unchanged.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Item(Rc<Value>);
+pub struct Item(Rc<(Value, ItemKind)>);
 
 impl Typed for Item {
     fn read(json: &Json, reading: &mut Reading) -> Self {
@@ -20,7 +20,7 @@ impl Typed for Item {
 
 impl Writable for Item {
     fn write_to(&self, out: &mut Vec<u8>) {
-        self.0.write_to(out);
+        self.0.0.write_to(out);
     }
 }
 
@@ -54,7 +54,8 @@ impl ItemKind {
 
 impl Item {
     pub fn new(json: Value) -> Self {
-        Self(Rc::new(json))
+        let kind = ItemKind::of(&json);
+        Self(Rc::new((json, kind)))
     }
 
     pub fn user(text: String) -> Self {
@@ -70,15 +71,15 @@ impl Item {
     pub fn result(call: &Item, status: &'static str, output: Value) -> Self {
         Self::new(object! {
             "type": "function_call_result",
-            "name": call.text("name").to_owned(),
-            "callId": call.call_id().to_owned(),
+            "name": call.get("name"),
+            "callId": call.get("callId"),
             "status": status,
             "output": output,
         })
     }
 
     pub fn kind(&self) -> ItemKind {
-        ItemKind::of(self)
+        self.0.1
     }
 
     pub fn call_id(&self) -> &str {
@@ -104,8 +105,9 @@ impl Item {
         Json::List(items.iter().map(|item| item.borrowed()).collect())
     }
 
+    /// For changes that leave its kind as it is.
     pub fn edit(&mut self) -> &mut Value {
-        Rc::make_mut(&mut self.0)
+        &mut Rc::make_mut(&mut self.0).0
     }
 }
 
@@ -113,7 +115,7 @@ impl Deref for Item {
     type Target = Value;
 
     fn deref(&self) -> &Value {
-        &self.0
+        &self.0.0
     }
 }
 

@@ -20,6 +20,8 @@ pub struct RunLog {
     pub plain_input: Value,
     pub input: Vec<Item>,
     pub entries: Vec<Entry>,
+    /// How often the input or an entry has been replaced or taken out.
+    pub(super) rewrites: u32,
     /// What a stop left at the end of the history: a cut or rejected reply, a wrap-up, a handler's
     /// message. Callers see it; it is dropped when the run goes on, so the model does not.
     pub closing: Vec<Entry>,

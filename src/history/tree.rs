@@ -2,6 +2,8 @@
 
 use super::{Call, CallKind, CallStatus, Decision, Entry, EntryKind, Item, Origin, Response, RunLog};
 use crate::Millis;
+use crate::json::words::Hex;
+use crate::text;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh64::xxh64;
 
@@ -25,6 +27,12 @@ pub enum Step {
     Run(usize),
     Model { run: usize, turn: usize },
     Tool(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct HistoryMark {
+    rewrites: u32,
+    entries: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +98,7 @@ impl Tree {
     pub fn idempotency_key(&self, call: usize) -> String {
         let Call { key, fingerprint, .. } = self.calls[call];
         let call = xxh64(&(key as u64).to_le_bytes(), fingerprint);
-        format!("{:016x}{call:016x}", xxh64(self.run_id.as_bytes(), 0))
+        text!(Hex(xxh64(self.run_id.as_bytes(), 0), 16), Hex(call, 16))
     }
 
     /// A decision on this call, or else the latest standing one on its tool.
@@ -180,6 +188,23 @@ impl Tree {
         let mut items = self.runs[run].input.clone();
         items.extend(self.entries(run).into_iter().filter(|entry| self.is_in_history(entry)).map(|entry| entry.item));
         items
+    }
+
+    /// The end of a run's history. There is none while calls are open, as their results may yet change.
+    pub fn history_mark(&self, run: usize) -> Option<HistoryMark> {
+        let log = &self.runs[run];
+        log.batch.is_empty().then_some(HistoryMark { rewrites: log.rewrites, entries: log.entries.len() })
+    }
+
+    /// Adds to `items` what has joined the history since `mark`. False if the history has changed in any other way.
+    pub fn extend_history(&self, run: usize, mark: HistoryMark, items: &mut Vec<Item>) -> bool {
+        let has_only_grown = self.history_mark(run).is_some_and(|now| now.rewrites == mark.rewrites);
+        for entry in self.runs[run].entries.iter().skip(mark.entries) {
+            if has_only_grown && self.is_in_history(entry) {
+                items.push(entry.item.clone());
+            }
+        }
+        has_only_grown
     }
 
     /// Whether an entry belongs in the session yet. A call that has not run waits until it has.

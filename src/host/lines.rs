@@ -1,4 +1,5 @@
 //! Outputs as lines of text, which `pkg-js/driver/tree.ts` reads: a letter for the kind, then each field and a space.
+//! The first line is different: it has the new records.
 //! The last field is JSON, or text as it is, and runs to the end of the line.
 
 use crate::json;
@@ -8,18 +9,16 @@ use std::rc::Rc;
 
 #[inline(never)]
 pub fn line(out: &mut Vec<u8>, letter: u8, numbers: &[u64], name: &str, last: &str) {
-    out.reserve(last.len() + 64);
-    out.push(letter);
+    json::put(out, &[b'\n', letter]);
     for number in numbers {
         json::write_count(out, *number);
-        out.push(b' ');
+        json::put(out, b" ");
     }
     if !name.is_empty() {
-        out.extend_from_slice(name.as_bytes());
-        out.push(b' ');
+        json::put(out, name.as_bytes());
+        json::put(out, b" ");
     }
-    out.extend_from_slice(last.as_bytes());
-    out.push(b'\n');
+    json::put(out, last.as_bytes());
 }
 
 fn is_one_line(text: &str) -> bool {
@@ -29,8 +28,9 @@ fn is_one_line(text: &str) -> bool {
 pub fn write(out: &mut Vec<u8>, output: Output, bodies: &mut VecDeque<Vec<Rc<Vec<u8>>>>) {
     match output {
         Output::Ask { handle, id, kind, data, body } => {
-            line(out, if body.is_empty() { b'a' } else { b'b' }, &[handle.into(), id.into()], kind.name(), &data);
-            bodies.extend(Some(body).filter(|body| !body.is_empty()));
+            let length = body.iter().map(|piece| piece.len() as u64).sum();
+            line(out, b'a', &[handle.into(), id.into(), length], kind.name(), &data);
+            bodies.extend(Some(body).filter(|_| length > 0));
         }
         Output::Cancel(id, why) => line(out, b'c', &[id.into()], "", why.name()),
         Output::Tell(handle, kind, data) => line(out, b't', &[handle.into()], kind.name(), &data),
@@ -39,7 +39,5 @@ pub fn write(out: &mut Vec<u8>, output: Output, bodies: &mut VecDeque<Vec<Rc<Vec
         Output::ProviderEvent(handle, event) if is_one_line(&event) => line(out, b'e', &[handle.into()], "", &event),
         // In JSON a line break is only ever spacing.
         Output::ProviderEvent(handle, event) => line(out, b'e', &[handle.into()], "", &event.replace('\n', " ")),
-        Output::Records(records) => line(out, b'r', &[], "", &records),
-        Output::ForgetRecords => line(out, b'f', &[], "", ""),
     }
 }

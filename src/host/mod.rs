@@ -1,8 +1,9 @@
 //! The machine behind wasm-bindgen.
 //!
-//! Each call feeds one input and returns its outputs as lines of text, so no JavaScript of the
+//! Each call feeds one input and hands over its outputs as lines of text, so no JavaScript of the
 //! caller's runs while wasm is on the stack, and a trap is an exception that the driver can catch.
 
+mod allocator;
 mod imports;
 mod lines;
 
@@ -10,9 +11,10 @@ use crate::budget::rate::StartLog;
 use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
 use crate::json::{self, Json};
-use crate::machine::{self, Answer, Input, Launch, Machine, Part, Program, Thrown};
+use crate::machine::{self, Answer, Input, KnownAgents, Launch, Machine, Outbox, Part, Program, Thrown};
+use crate::text;
 use crate::{Millis, object};
-use imports::{Array, Uint8Array};
+use imports::{Array, Outlet, Uint8Array};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -20,14 +22,17 @@ use wasm_bindgen::prelude::*;
 /// `setTimeout` fires at once if it is given more.
 const LONGEST_TIMER: Millis = i32::MAX as Millis - 1;
 
-/// Smaller and faster than the default allocator.
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+/// A buffer for lines that has grown past this is not kept.
+const KEPT_BYTES: usize = 16 << 10;
+
+thread_local! {
+    static AGENTS: Rc<KnownAgents> = Rc::default();
+}
 
 #[wasm_bindgen]
-#[derive(Default)]
 pub struct Driver {
     machine: Machine,
+    outlet: Outlet,
     /// The bodies of the requests in the last lines, in order.
     bodies: VecDeque<Vec<Rc<Vec<u8>>>>,
     /// When the host's timer will fire.
@@ -37,23 +42,32 @@ pub struct Driver {
 #[wasm_bindgen]
 impl Driver {
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(outlet: Outlet) -> Self {
+        Self { machine: Machine::new(AGENTS.with(Rc::clone)), outlet, bodies: VecDeque::new(), deadline: None }
     }
 
-    fn feed(&mut self, now: f64, input: Input) -> String {
+    fn feed(&mut self, now: f64, input: Input) {
         self.machine.handle(now as Millis, input);
-        json::written(&mut |out| {
-            for output in self.machine.take_outputs() {
-                lines::write(out, output, &mut self.bodies);
-            }
-            // Only an earlier deadline needs the host's timer to be set again.
-            if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
-                let at = at.min(now as Millis + LONGEST_TIMER);
-                lines::line(out, b'w', &[at], "", "");
-                self.deadline = Some(at);
-            }
-        })
+        let Outbox { replaces_records, records: out, outputs } = &mut *self.machine.outbox();
+        if std::mem::take(replaces_records) {
+            out[0] = b'=';
+        }
+        for output in outputs.drain(..) {
+            lines::write(out, output, &mut self.bodies);
+        }
+        // Only an earlier deadline needs the host's timer to be set again.
+        if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
+            let at = at.min(now as Millis + LONGEST_TIMER);
+            lines::line(out, b'w', &[at], "", "");
+            self.deadline = Some(at);
+        }
+        if !out.is_empty() {
+            json::put(out, b"\n");
+            // SAFETY: records and lines are made of ASCII and whole `str`s. Checking would read every byte again.
+            self.outlet.set_lines(unsafe { str::from_utf8_unchecked(out) });
+            out.clear();
+            out.shrink_to(KEPT_BYTES);
+        }
     }
 
     pub fn start(
@@ -64,7 +78,7 @@ impl Driver {
         input: String,
         records: String,
         starts: Option<Array>,
-    ) -> String {
+    ) {
         let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
         let program: Program =
             |run| if run.options.flow.is_null() { machine::agent_program(run) } else { flow_program(run) };
@@ -72,7 +86,10 @@ impl Driver {
     }
 
     /// `kind` is one of `Send` in `pkg-js/driver/protocol.ts`; `id` is a question or a handle.
-    pub fn send(&mut self, now: f64, kind: u8, id: u32, text: String, number: f64) -> String {
+    pub fn send(&mut self, now: f64, kind: u8, id: u32, text: String, number: f64, vouched_for: i32) {
+        if vouched_for >= 0 {
+            self.machine.vouch_for(vouched_for as u32);
+        }
         let thrown = |message| Thrown { id: number as u32, message };
         let input = match kind {
             0 => Input::Answer(id, Answer::Json(text)),
@@ -90,19 +107,17 @@ impl Driver {
         self.feed(now, input)
     }
 
-    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) -> String {
+    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) {
         self.feed(now, Input::Answer(id, Answer::Bytes(chunk)))
     }
 
     /// Joins the next request's pieces straight into JavaScript's memory.
-    pub fn body(&mut self) -> Uint8Array {
+    pub fn write_body(&mut self, body: &Uint8Array) {
         let pieces = self.bodies.pop_front().unwrap_or_default();
-        let body = Uint8Array::new(pieces.iter().map(|piece| piece.len() as u32).sum());
         pieces.iter().fold(0, |start, piece| {
             body.set(piece, start);
             start + piece.len() as u32
         });
-        body
     }
 
     pub fn view(&self, run: usize, part: u8) -> Option<String> {
@@ -130,7 +145,7 @@ pub fn view_saved(version: f64, records: &str, run: usize, parts: &[u8]) -> Stri
         Err(message) => return refusal(&message),
     };
     let views: Option<Vec<_>> = parts.iter().map(|part| machine::view(&tree, run, PARTS[usize::from(*part)])).collect();
-    views.map_or_else(|| refusal(history::NO_SUCH_RUN), |views| format!("[{}]", views.join(",")))
+    views.map_or_else(|| refusal(history::NO_SUCH_RUN), |views| text!("[", views.join(","), "]"))
 }
 
 /// The records of a journal whose entries are joined by line breaks, or `{ refusal }`.

@@ -5,9 +5,15 @@ use crate::budget::estimate_text;
 use crate::budget::ledger::Price;
 use crate::budget::limits::Limit;
 use crate::history::CallKind;
-use crate::json::{Json, Reading, Typed, Value};
-use crate::typed;
+use crate::json::words::same;
+use crate::json::{self, Json, Value};
+use crate::text;
 use crate::wire::{Declaration, Endpoint, Offer, RetrySettings};
+use crate::{object, typed};
+use std::cell::{Cell, RefCell};
+
+const KNOWN_AGENTS: usize = 32;
+const KNOWN_BYTES: usize = 1 << 20;
 
 const TOOL_TIMEOUT: Millis = 300_000;
 const MODEL_TIMEOUT: Millis = 600_000;
@@ -38,16 +44,9 @@ typed! {
         pub output_guardrails: usize,
         pub hooks: bool,
         pub offer: Rc<Offer>,
-        declared_tokens: Estimate,
-    }
-}
-
-/// Made on first use.
-struct Estimate(std::cell::OnceCell<u64>);
-
-impl Typed for Estimate {
-    fn read(_: &Json, _: &mut Reading) -> Self {
-        Self(Default::default())
+        declared_tokens: Cell<Option<u64>>,
+        /// Where requests go, as JSON, and whether that is for streams.
+        target: Cell<Option<(bool, String)>>,
     }
 }
 
@@ -104,22 +103,40 @@ impl Agent {
         let of = |it: &Declaration| {
             [&it.name, &it.description, &it.schema].map(|text| estimate_text(text)).iter().sum::<u64>()
         };
-        *self.declared_tokens.0.get_or_init(|| self.offer.functions.iter().chain(&self.offer.output).map(of).sum())
+        let declared = self.offer.functions.iter().chain(&self.offer.output);
+        let tokens = self.declared_tokens.get().unwrap_or_else(|| declared.map(of).sum());
+        self.declared_tokens.set(Some(tokens));
+        tokens
+    }
+
+    pub fn target(&self, endpoint: &Endpoint, stream: bool, redirected_to: Option<String>) -> String {
+        let at = |url: String| json::to_string(&object! { "url": url, "headers": endpoint.request_headers() });
+        if let Some(url) = redirected_to {
+            return at(url);
+        }
+        let known = self.target.take().filter(|(streamed, _)| *streamed == stream);
+        let target = known.map_or_else(|| at(endpoint.url(stream)), |(_, target)| target);
+        self.target.set(Some((stream, target.clone())));
+        target
     }
 
     pub fn tool_named(&self, name: &str) -> Option<usize> {
-        self.offer.functions.iter().position(|function| function.name == name)
+        self.offer.functions.iter().position(|function| same(function.name.as_bytes(), name.as_bytes()))
     }
 
     fn read(json: &Json) -> Result<Self, String> {
-        let agent: Self =
-            json.decode().map_err(|error| format!("Agent \"{}\" has a wrong option: {error}.", json.text("name")))?;
+        let agent: Self = json
+            .decode()
+            .map_err(|error| text!("Agent \"", json.text("name"), "\" has a wrong option: ", error, "."))?;
         let mut seen = rustc_hash::FxHashMap::<u64, usize>::default();
         for Declaration { name, .. } in &agent.offer.functions {
             if seen.insert(Json::from(&**name).fingerprint(0), 0).is_some() {
-                return Err(format!(
-                    "Agent \"{}\" has two tools or handoffs named \"{name}\". Rename one of them.",
-                    agent.name
+                return Err(text!(
+                    "Agent \"",
+                    agent.name,
+                    "\" has two tools or handoffs named \"",
+                    name,
+                    "\". Rename one of them."
                 ));
             }
         }
@@ -127,21 +144,46 @@ impl Agent {
     }
 }
 
+/// The agents that were described last, by their descriptions. Most runs are of one of these, which is then neither
+/// read nor encoded again.
+#[derive(Default)]
+pub struct KnownAgents(RefCell<Vec<(String, Rc<Agent>)>>);
+
+impl KnownAgents {
+    fn read(&self, description: String) -> Result<Rc<Agent>, Stop> {
+        let mut known = self.0.borrow_mut();
+        if let Some((_, agent)) = known.iter().rfind(|(text, _)| same(text.as_bytes(), description.as_bytes())) {
+            return Ok(agent.clone());
+        }
+        let json = Answer::Json(description.clone()).into_value(Ask::Agent)?;
+        let agent = Rc::new(Agent::read(&json).map_err(Stop::user)?);
+        known.push((description, agent.clone()));
+        while known.len() > KNOWN_AGENTS || known.iter().map(|(text, _)| text.len()).sum::<usize>() > KNOWN_BYTES {
+            known.remove(0);
+        }
+        Ok(agent)
+    }
+}
+
 /// Asks what the current agent is like now. The host answers null if nothing has changed.
 pub async fn refresh(run: &Run) -> Result<Rc<Agent>, Stop> {
-    let key = run.log().agent.clone();
-    let described = run.ask(Ask::Agent, &Json::from(&*key)).await?;
-    if let Some(known) = run.agent.borrow().as_ref().filter(|_| described.is_null()) {
+    if let Some(known) = run.agent.borrow().as_ref().filter(|_| run.shared.vouched_for.get() == Some(run.handle)) {
         return Ok(known.clone());
     }
-    let agent = Rc::new(Agent::read(&described).map_err(Stop::user)?);
+    let asked = run.question(Ask::Agent, &Json::from(&*run.log().agent), Some(run::CALLBACK_TIMEOUT));
+    let agent = match (asked.answer().await, run.agent.borrow().clone()) {
+        (Answer::Json(description), Some(known)) if description == "null" => return Ok(known),
+        (Answer::Json(description), _) => run.shared.agents.read(description)?,
+        (failed, _) => return Err(failed.into_value(Ask::Agent).err().unwrap_or_else(Stop::interrupted)),
+    };
     let unpriced = if agent.price.is_none() { Some(&agent.name) } else { agent.unpriced.as_ref() };
     if let Some(name) = unpriced
         && run.scopes().any(|scope| scope.brakes.limit(Limit::CostUsd).is_some())
     {
-        let message = format!("limits.costUsd is set, but the model of agent \"{name}\" has no price.");
-        return Err(Stop::user(format!(
-            "{message} Give it `price: {{ input, output }}`, in dollars for a million tokens."
+        let message = text!("limits.costUsd is set, but the model of agent \"", name, "\" has no price.");
+        return Err(Stop::user(text!(
+            message,
+            " Give it `price: { input, output }`, in dollars for a million tokens."
         )));
     }
     run.agent.replace(Some(agent.clone()));

@@ -5,10 +5,11 @@ use super::relay::Relay;
 use super::*;
 use crate::budget::estimate_item;
 use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
-use crate::json::{self, Json};
-use crate::object;
+use crate::json::Json;
 use crate::wire::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Prompt, Reader, Reply, Request};
+use crate::{object, text};
 use std::cell::Cell;
+use std::future::poll_fn;
 
 pub enum Failed {
     /// Another try may help. The stop is for when none is made.
@@ -36,10 +37,8 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub fn new(run: &'a Run, agent: &'a Agent, prompt: &'a Prompt<'a>) -> Result<Self, Stop> {
         let conversation = &mut *run.conversation.borrow_mut();
-        let request = conversation
-            .encoder
-            .as_mut()
-            .map(|(_, encoder)| encoder.request(&conversation.items, &agent.offer, prompt));
+        let request =
+            conversation.encoder.as_mut().map(|encoder| encoder.request(&conversation.items, &agent.offer, prompt));
         let request = request.transpose().map_err(Stop::user)?;
         let was_clamped = prompt.output_clamp.is_some()
             && request.as_ref().is_none_or(|request| request.output_limit == prompt.output_clamp);
@@ -101,19 +100,16 @@ impl<'a> Attempt<'a> {
         sent
     }
 
-    fn step_id(&self) -> String {
-        view::model_step_id(self.run.index(), self.run.log().responses.len() - 1)
-    }
-
     async fn next(&self, question: &Question<'_>, started: Millis, may_stall: bool) -> Result<Answer, Failed> {
         let (timeout, stall) = (self.agent.timeout(), self.agent.stall_timeout());
         let (ends, stalls) = (started.saturating_add(timeout), self.run.now().saturating_add(stall));
         let has_stalled = may_stall && stalls < ends;
         question.set_deadline(Some(if has_stalled { stalls } else { ends }));
         let (span, detail) = if has_stalled { (stall, " without a byte") } else { (timeout, "") };
-        match question.next().await {
+        match poll_fn(|context| question.poll_next(context)).await {
             Answer::TimedOut => {
-                let stop = Stop::new(StopKind::ModelTimeout, format!("Model call timed out after {span}ms{detail}."));
+                let stop =
+                    Stop::new(StopKind::ModelTimeout, text!("Model call timed out after ", span, "ms", detail, "."));
                 Err(Failed::Stop(stop.with(object! { "timeoutMs": span })))
             }
             answer => Ok(answer),
@@ -122,9 +118,8 @@ impl<'a> Attempt<'a> {
 
     async fn fetch(&mut self, endpoint: &Rc<Endpoint>, request: Request, url: Option<String>) -> Result<Reply, Failed> {
         let (run, started) = (self.run, self.run.now());
-        let headers = Json::Map(request.headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
-        let data = object! { "url": url.unwrap_or(request.url), "headers": headers, "step": self.step_id() };
-        let question = run.shared.port.ask(run.handle, Ask::Fetch, json::to_string(&data), request.body);
+        let target = self.agent.target(endpoint, self.prompt.stream, url);
+        let question = run.shared.port.ask(run.handle, Ask::Fetch, target, request.body);
         let mut relay = Relay::new(run, &self.was_heard);
         loop {
             let answer = self.next(&question, started, true).await?;
@@ -134,9 +129,9 @@ impl<'a> Attempt<'a> {
                 (Answer::Json(_), Some(_)) => Ok(true),
                 (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
                 (head, _) => {
-                    let head: Head = head.into_value(Ask::Fetch).unwrap_or_default().decode_or_default();
-                    self.reader =
-                        Some(Reader::new(endpoint.clone(), &head, run.now()).offering(self.agent.offer.clone()));
+                    let head = if let Answer::Json(text) = &head { Json::parse(text).ok() } else { None };
+                    let head: Head = head.unwrap_or_default().decode_or_default();
+                    self.reader = Some(Reader::new(endpoint.clone(), self.agent.offer.clone(), head, run.now()));
                     Ok(false)
                 }
             };
@@ -145,8 +140,9 @@ impl<'a> Attempt<'a> {
                 let mut reply = reader.finish(&mut on_delta).map_err(failed)?;
                 reply.notice_cut_calls(endpoint.protocol, request.output_limit);
                 // A server may answer a streamed request in one piece.
-                if let Some(text) =
-                    turns::answer_in(&reply.items).filter(|text| !self.was_heard.get() && !text.is_empty())
+                if self.prompt.stream
+                    && !self.was_heard.get()
+                    && let Some(text) = turns::answer_in(&reply.items).filter(|text| !text.is_empty())
                 {
                     relay.pass(Delta::Text { text: &text, item_id: None });
                 }
@@ -167,7 +163,6 @@ impl<'a> Attempt<'a> {
                 "note": prompt.note,
                 "toolChoice": prompt.tool_choice,
                 "maxTokens": prompt.output_clamp,
-                "step": self.step_id(),
             };
             run.question(Ask::CustomModel, &data, None)
         };
@@ -187,7 +182,7 @@ impl<'a> Attempt<'a> {
             return Err(self.custom_failure(id as u32, &response));
         }
         let misbehaved = |fault: &str| {
-            Failed::Stop(Stop::new(StopKind::ModelBehavior, format!("The model's response cannot be used: {fault}")))
+            Failed::Stop(Stop::new(StopKind::ModelBehavior, text!("The model's response cannot be used: ", fault)))
         };
         let Json::List(output) = response.get("output") else {
             return Err(misbehaved("it ended without an `output` list."));

@@ -4,6 +4,7 @@ use super::agent::Agent;
 use super::lifecycle::GRACE;
 use super::*;
 use crate::history::{CallKind, CallStatus, Change};
+use crate::text;
 use std::future::pending;
 
 const CUT_OFF: &str =
@@ -23,7 +24,7 @@ pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
             if tool.is_none() && !run.options.tells_missing_tools {
                 return Err(Stop::new(
                     StopKind::ModelBehavior,
-                    format!("Tool {name} not found in agent {}.", agent.name),
+                    text!("Tool ", name, " not found in agent ", agent.name, "."),
                 ));
             }
             jobs.push(Box::pin(tool_call::settle(run, agent, call, tool)) as LocalBoxFuture<_>);

@@ -8,7 +8,7 @@ use crate::budget::rate::{StartLog, claim_start};
 
 use crate::history::Change;
 use crate::json::{self, Json};
-use crate::object;
+use crate::{object, text};
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -87,7 +87,7 @@ pub(super) fn held_back_for<'a>(run: &'a Run, scope: &Run, purpose: Purpose) -> 
 pub fn check_turn(run: &Run, purpose: Purpose) -> Result<(), Stop> {
     let (turns, max_turns) = (run.log().turns(), run.log().bounds.max_turns);
     if let Some(max) = max_turns.filter(|max| turns + u64::from(held_back_for(run, run, purpose).is_some()) >= *max) {
-        return Err(Stop::new(StopKind::MaxTurns, format!("Max turns ({max}) exceeded")));
+        return Err(Stop::new(StopKind::MaxTurns, text!("Max turns (", max, ") exceeded")));
     }
     for scope in run.scopes() {
         let owner = held_back_for(run, scope, purpose);
@@ -159,7 +159,7 @@ pub fn warn(run: &Run) {
             let Some(max) = scope.brakes.limit(limit).filter(|max| used(scope, limit) >= max - max / 5) else {
                 continue;
             };
-            let key = format!("{}={max}", limit.key());
+            let key = text!(limit.key(), "=", max);
             if scope.log().warned.contains(&key) {
                 continue;
             }
@@ -169,8 +169,13 @@ pub fn warn(run: &Run) {
             scope.tell(Tell::Warning, &warning);
             if scope.options.warn_model {
                 let max = json::to_string(&limit.shown(max));
-                let note =
-                    format!("Most of this run's budget is used ({} limit: {max}). Finish the task soon.", limit.key());
+                let note = text!(
+                    "Most of this run's budget is used (",
+                    limit.key(),
+                    " limit: ",
+                    max,
+                    "). Finish the task soon."
+                );
                 (if scope.log().is_flow { run } else { scope }).brakes.add_note(&note);
             }
         }

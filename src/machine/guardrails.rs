@@ -4,7 +4,7 @@ use super::agent::Agent;
 use super::*;
 use crate::history::Change;
 use crate::json::Json;
-use crate::object;
+use crate::{object, text};
 
 /// Runs the guardrails that go beside the model call (`Some(true)`), those before it, or all of them.
 pub async fn check_input(run: &Run, agent: &Agent, parallel: Option<bool>) -> Result<(), Stop> {
@@ -34,9 +34,9 @@ async fn check_group(run: &Run, kind: Ask, group: Vec<usize>, subject: Json<'_>)
         let verdict = match verdict.await {
             Ok(verdict) if verdict.is_null() => Ok(()),
             Ok(verdict) => {
-                Err(Stop::new(tripped, format!("{side} guardrail triggered: {}", verdict.text("info"))).with(verdict))
+                Err(Stop::new(tripped, text!(side, " guardrail triggered: ", verdict.text("info"))).with(verdict))
             }
-            Err(stop) => Err(stop.blame(StopKind::GuardrailFailed, &format!("{side} guardrail failed to complete: "))),
+            Err(stop) => Err(stop.blame(StopKind::GuardrailFailed, &text!(side, " guardrail failed to complete: "))),
         };
         first = first.and(verdict);
     }

@@ -4,7 +4,7 @@ use super::agent::Agent;
 use super::*;
 use crate::history::{Begin, CallKind, CallStatus, Change, Entry, Handoff, Item, drop_unpaired};
 use crate::json::{self, Json};
-use crate::object;
+use crate::{object, text};
 
 /// Carries out the turn's handoff, if it has one, and says whether another agent took over.
 pub async fn hand_off(run: &Run, agent: &Agent) -> Result<bool, Stop> {
@@ -74,7 +74,7 @@ async fn filter(run: &Run, tool: usize, handoff: &mut Handoff) -> Result<(), Sto
         run.ask(Ask::HandoffFilter, &data)
     };
     let mut filtered = asked.await?;
-    let fault = |error| Stop::user(format!("A handoff's inputFilter must return run items: {error}."));
+    let fault = |error| Stop::user(text!("A handoff's inputFilter must return run items: ", error, "."));
     let mut entries: Vec<Entry> = filtered.get("entries").decode().map_err(fault)?;
     opening::check_items("result of a handoff's inputFilter", filtered.get("input"))?;
     opening::check_items(

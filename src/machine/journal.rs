@@ -8,7 +8,7 @@ use super::port::Bell;
 use super::*;
 use crate::history::{FORMAT_VERSION, Item, Tree, input_items, open_journal, open_records, seal_entry};
 use crate::json::{Json, Value};
-use crate::object;
+use crate::{object, text};
 use std::cell::{Cell, RefCell};
 use std::future::pending;
 
@@ -153,7 +153,7 @@ pub async fn write_when_asked(run: &Run) {
             }
             Ok(_) => {
                 let message =
-                    format!("Another caller has taken over run \"{}\", so this one stopped.", run.tree().run_id);
+                    text!("Another caller has taken over run \"", run.tree().run_id, "\", so this one stopped.");
                 journal.failure.replace(Some(Stop::new(StopKind::Conflict, message).within(run.index())));
             }
             Err(stop) => drop(journal.failure.replace(Some(store_failed(run, stop)))),
@@ -167,7 +167,7 @@ pub async fn write_when_asked(run: &Run) {
 pub fn save_key(run: &Run) -> Option<String> {
     let tree = run.tree();
     let epoch = tree.responses_under(0).next().filter(|_| run.shared.journal.is_on())?.charge.epoch;
-    Some(format!("{}/{epoch}/{}/{}", tree.run_id, run.index(), run.log().saves))
+    Some(text!(tree.run_id, "/", epoch, "/", run.index(), "/", run.log().saves))
 }
 
 fn store_failed(run: &Run, stop: Stop) -> Stop {
@@ -187,8 +187,7 @@ fn replay(what: &str, records: &str, each: &mut dyn FnMut(usize, &Json)) -> Resu
 
 fn replace_tree(run: &Run, tree: Tree, records: String) {
     opening::adopt_tree(run, tree);
-    run.shared.port.send(Output::ForgetRecords);
-    run.shared.port.send(Output::Records(records));
+    run.shared.port.outbox.borrow_mut().replace_records(&records);
 }
 
 /// Sets the tree by its journal, if this is the top run of a durable tree.
@@ -200,7 +199,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     }
     let run_id = &run.options.run_id;
     if run.tree().run_id != *run_id {
-        return Err(Stop::user(format!("This state belongs to run \"{}\", not \"{run_id}\".", run.tree().run_id)));
+        return Err(Stop::user(text!("This state belongs to run \"", run.tree().run_id, "\", not \"", run_id, "\".")));
     }
     let entries = run.ask(Ask::JournalRead, &Json::Null).await.map_err(|stop| store_failed(run, stop))?;
     let (count, stored) = open_journal(entries.as_str().unwrap_or("")).map_err(Stop::user)?;
@@ -210,8 +209,8 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
         let top = &run.tree().runs[0];
         if top.bounds.durable && top.spent.turns > 0 {
             let message =
-                format!("The store has no journal of run \"{run_id}\", so what it did since this state is unknown.");
-            return Err(Stop::user(format!("{message} Pass the store that it ran with, or start a new run.")));
+                text!("The store has no journal of run \"", run_id, "\", so what it did since this state is unknown.");
+            return Err(Stop::user(text!(message, " Pass the store that it ran with, or start a new run.")));
         }
         journal.before.replace(own);
         return Ok(());
@@ -223,12 +222,14 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
         is_heard |= is_later_input && record.at(3).fingerprint(0) == input;
     })?;
     if tree.run_id != *run_id {
-        return Err(Stop::user(format!("The store gave the journal of run \"{}\" for \"{run_id}\".", tree.run_id)));
+        return Err(Stop::user(text!("The store gave the journal of run \"", tree.run_id, "\" for \"", run_id, "\".")));
     }
     let (theirs, ours) = (&tree.runs[0], (run.tree().runs[0].input_fingerprint, run.tree().runs[0].is_flow));
     if (theirs.input_fingerprint, theirs.is_flow) != ours || run.index() >= tree.runs.len() {
-        return Err(Stop::user(format!(
-            "Run \"{run_id}\" was started with a different input. Use a new `runId` for new input."
+        return Err(Stop::user(text!(
+            "Run \"",
+            run_id,
+            "\" was started with a different input. Use a new `runId` for new input."
         )));
     }
     if is_heard {
@@ -236,7 +237,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     }
     // A state from a run whose store failed knows all that the journal does, and more.
     if own_hashes.len() > stored_hashes.len() && own_hashes.starts_with(&stored_hashes) {
-        let list = format!("[{own}]");
+        let list = text!("[", own, "]");
         let list = Json::parse_wrapped(&list).unwrap_or_default();
         journal.begin_with(true, "");
         list.list().iter().skip(stored_hashes.len()).for_each(|record| journal.note(&crate::json::to_string(record)));

@@ -29,10 +29,11 @@ mod turns;
 mod view;
 mod wrap_up;
 
+pub use agent::KnownAgents;
 pub use journal::commit;
 pub use lifecycle::{Ending, Program};
 pub use options::Launch;
-pub use port::{Answer, Ask, Cancelled, Output, Question, Tell, Thrown};
+pub use port::{Answer, Ask, Cancelled, Outbox, Output, Question, Tell, Thrown};
 pub use run::{Link, Run, race};
 pub use session::save as save_session;
 pub use stop::{Stop, StopKind};
@@ -45,6 +46,7 @@ use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use run::Shared;
+use std::cell::RefMut;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -67,7 +69,6 @@ pub enum Input {
     Tick,
 }
 
-#[derive(Default)]
 pub struct Machine {
     shared: Rc<Shared>,
     tasks: FuturesUnordered<LocalBoxFuture<'static, ()>>,
@@ -83,7 +84,23 @@ impl Wake for Woken {
     }
 }
 
+impl Default for Machine {
+    fn default() -> Self {
+        Self::new(Rc::default())
+    }
+}
+
 impl Machine {
+    pub fn new(agents: Rc<KnownAgents>) -> Self {
+        let shared = Shared { agents, ..Shared::default() };
+        Self { shared: Rc::new(shared), tasks: FuturesUnordered::new(), woken: Arc::default() }
+    }
+
+    /// Says that this run's agent is as last described, which saves asking if the next input starts a turn.
+    pub fn vouch_for(&self, handle: Handle) {
+        self.shared.vouched_for.set(Some(handle));
+    }
+
     pub fn handle(&mut self, now: Millis, input: Input) {
         let shared = &self.shared;
         shared.port.set_time(now);
@@ -108,10 +125,11 @@ impl Machine {
                 break;
             }
         }
+        self.shared.vouched_for.take();
     }
 
-    pub fn take_outputs(&mut self) -> Vec<Output> {
-        self.shared.port.take_outputs()
+    pub fn outbox(&self) -> RefMut<'_, Outbox> {
+        self.shared.port.outbox.borrow_mut()
     }
 
     /// When to send `Tick`. It may be earlier than needed, never later.

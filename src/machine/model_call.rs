@@ -4,10 +4,10 @@ use super::agent::Agent;
 use super::attempt::{Attempt, Failed};
 use super::spending::Cut;
 use super::*;
-use crate::history::{self, Call, CallKind, Change, Item, ItemKind, ReplyFinish};
+use crate::history::{self, Call, CallKind, Change, HistoryMark, Item, ItemKind, ReplyFinish, Tree};
 use crate::json::Json;
-use crate::object;
-use crate::wire::{Encoder, Endpoint, FailureKind, Finish, MAX_CALLS_PER_TURN, Prompt, Reply, RetrySettings};
+use crate::wire::{Encoder, FailureKind, Finish, MAX_CALLS_PER_TURN, Prompt, Reply, RetrySettings};
+use crate::{object, text};
 
 const MAX_REDIRECTS: u32 = 5;
 
@@ -21,7 +21,9 @@ pub enum Purpose {
 #[derive(Default)]
 pub struct Conversation {
     pub items: Vec<Item>,
-    pub encoder: Option<(Rc<Endpoint>, Encoder)>,
+    pub encoder: Option<Encoder>,
+    /// Where in the run's history the items end, if they are that history.
+    mark: Option<HistoryMark>,
     /// How many of the items a custom model's host already holds.
     pub held_by_host: usize,
     pub meter: spending::Meter,
@@ -30,15 +32,20 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    fn update(&mut self, items: Vec<Item>, agent: &Agent) {
-        let grew = items.len() >= self.items.len() && self.items.iter().zip(&items).all(|(old, new)| old.same(new));
-        let same_server = self.encoder.as_ref().map(|(endpoint, _)| endpoint) == agent.endpoint.as_ref();
-        if !grew || !same_server {
-            *self = Self::default();
-            self.encoder = agent.endpoint.clone().map(|endpoint| (endpoint.clone(), Encoder::new(endpoint)));
+    fn update(&mut self, tree: &Tree, run: usize, filtered: Option<Vec<Item>>, agent: &Agent) {
+        let same_server = self.encoder.as_ref().map(|encoder| &encoder.endpoint) == agent.endpoint.as_ref();
+        let mark = self.mark.filter(|_| same_server && filtered.is_none());
+        if !mark.is_some_and(|mark| tree.extend_history(run, mark, &mut self.items)) {
+            let items = filtered.clone().unwrap_or_else(|| tree.history(run));
+            let grew = items.len() >= self.items.len() && self.items.iter().zip(&items).all(|(old, new)| old.same(new));
+            if !grew || !same_server {
+                *self = Self::default();
+                self.encoder = agent.endpoint.clone().map(Encoder::new);
+            }
+            self.items = items;
         }
-        self.meter.note_sent(items.len());
-        self.items = items;
+        self.mark = tree.history_mark(run).filter(|_| filtered.is_none());
+        self.meter.note_sent(self.items.len());
     }
 
     /// A model that cannot write as much as the budget allows needs no clamp from us.
@@ -124,16 +131,17 @@ async fn prepare(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
         true => run.ask(Ask::Instructions, &Json::Null).await?.as_str().map(String::from),
         false => agent.instructions.clone(),
     };
-    let mut items = run.tree().history(run.index());
+    let mut own_items = None;
     if run.options.filters_input {
+        let items = run.tree().history(run.index());
         let filtered =
             run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
         let filtered = filtered.await?;
-        items = opening::items_of("result of callModelInputFilter", filtered.get("input"))?;
-        session::keep_as_filtered(run, &items);
+        let items = own_items.insert(opening::items_of("result of callModelInputFilter", filtered.get("input"))?);
+        session::keep_as_filtered(run, items);
         instructions = filtered.get("instructions").as_str().map(String::from);
     }
-    run.conversation.borrow_mut().update(items, agent);
+    run.conversation.borrow_mut().update(&run.tree(), run.index(), own_items, agent);
     Ok(instructions)
 }
 
@@ -192,12 +200,16 @@ fn accept(
     };
     let (finish, stop) = match (&reply.finish, refusal) {
         (_, Some(reason)) => {
-            let stop = Stop::new(StopKind::ModelRefusal, format!("Model refused to produce output: {reason}"));
+            let stop = Stop::new(StopKind::ModelRefusal, text!("Model refused to produce output: ", reason));
             (ReplyFinish::Refused, Some(stop.with(object! { "refusal": reason.to_owned() })))
         }
         _ if calls > MAX_CALLS_PER_TURN => {
-            let message = format!(
-                "The model asked for {calls} tool calls in one turn, and the limit is {MAX_CALLS_PER_TURN}. None was run."
+            let message = text!(
+                "The model asked for ",
+                calls,
+                " tool calls in one turn, and the limit is ",
+                MAX_CALLS_PER_TURN,
+                ". None was run."
             );
             (ReplyFinish::Refused, Some(Stop::new(StopKind::ModelBehavior, message)))
         }
@@ -272,7 +284,7 @@ fn name_calls(run: &Run, agent: &Agent, items: &mut Vec<Item>) -> Vec<CallKind> 
             || fresh.insert(Json::from(&*id).fingerprint(0), 0).is_some()
         {
             number += 1;
-            id = format!("{}{RENAMED}{number}", if sent.trim_ascii().is_empty() { "call" } else { &sent });
+            id = text!(if sent.trim_ascii().is_empty() { "call" } else { &sent }, RENAMED, number);
         }
         if id != sent {
             item.edit().set("callId", id);

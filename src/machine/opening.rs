@@ -3,8 +3,9 @@
 use super::*;
 use crate::budget::limits::{DEFAULT_MAX_TURNS, Limits, read_count};
 use crate::history::{Bounds, Change, Decision, Item, ItemKind, Origin, Phase, Start, input_items, open_records};
+use crate::json::words::Hex;
 use crate::json::{Json, Value};
-use crate::object;
+use crate::{object, text};
 
 /// Gives the run a place in the tree, so that whatever happens next has a state. The outer error is
 /// for when there can be none. The inner result is the input added to a saved run.
@@ -40,16 +41,16 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
     let kept = input.clone().unwrap_or_default();
     let origin = run.parent.as_ref().map(|link| {
         // A node may start its runs in another order next time, so like is counted among like.
-        let like = format!("{}/{}/{:x}", link.key, options.agent, kept.fingerprint(0));
+        let like = text!(link.key, "/", options.agent, "/", Hex(kept.fingerprint(0), 1));
         let tree = run.tree();
         let is_new_here =
             |key: &String| tree.child(link.run.index(), key).is_none_or(|child| !link.opened.borrow().contains(&child));
-        let key = (1..).map(|count: u32| format!("{like}/{count}")).find(is_new_here).unwrap_or_default();
+        let key = (1..).map(|count: usize| text!(like, "/", count)).find(is_new_here).unwrap_or_default();
         Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
     });
     let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
     if known.is_none() && run.parent.as_ref().is_some_and(|link| has_unclaimed_effects(link, &options.agent)) {
-        let message = format!("Agent \"{}\" has already called tools for this node, with other input.", options.agent);
+        let message = text!("Agent \"", options.agent, "\" has already called tools for this node, with other input.");
         return Err(Stop::user(
             message + " Starting it afresh could repeat them. Build its input from the state alone.",
         ));
@@ -69,7 +70,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
 
 /// Whether an earlier try of a graph's node ran `agent` to some effect, in a run that this try has not taken up.
 fn has_unclaimed_effects(link: &Link, agent: &str) -> bool {
-    let (tree, of_agent) = (link.run.tree(), format!("{}/{agent}/", link.key));
+    let (tree, of_agent) = (link.run.tree(), text!(link.key, "/", agent, "/"));
     // A node's key is `step.slot`, and the runs of the current step come last.
     let Some(step) = link.key.bytes().position(|byte| byte == b'.').map(|dot| &link.key[..=dot]) else { return false };
     let key_of = |child: usize| tree.runs[child].origin.as_ref().map_or("", |origin| &origin.key);
@@ -88,7 +89,7 @@ pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
 }
 
 fn read_input(run: &Run, text: &str) -> Result<Value, Stop> {
-    let input = Json::parse(text).map_err(|error| Stop::user(format!("The input cannot be used: {error}.")))?;
+    let input = Json::parse(text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
     let reads_flows_history = input.is_null() && run.of_parent_flow("kind").is_some_and(|kind| kind != "graph");
     if run.options.flow.text("kind") != "graph" && !reads_flows_history {
         check_items("input", &input)?;
@@ -99,7 +100,7 @@ fn read_input(run: &Run, text: &str) -> Result<Value, Stop> {
 /// Refuses anything but a string or a list of history items.
 pub fn check_items(what: &str, input: &Json) -> Result<(), Stop> {
     let fault = |fault: String| {
-        Err(Stop::user(format!("The {what} must be a string or a list of history items, but {fault}.")))
+        Err(Stop::user(text!("The ", what, " must be a string or a list of history items, but ", fault, ".")))
     };
     if !matches!(input, Json::Str(_) | Json::List(_)) {
         return fault("it is neither".into());
@@ -107,7 +108,7 @@ pub fn check_items(what: &str, input: &Json) -> Result<(), Stop> {
     for (index, item) in input.list().iter().enumerate() {
         let has = |key| item.get(key).as_str().is_some();
         let is_whole = match ItemKind::of(item) {
-            ItemKind::Invalid => return fault(format!("item {index} has no known `type` or `role`")),
+            ItemKind::Invalid => return fault(text!("item ", index, " has no known `type` or `role`")),
             ItemKind::System | ItemKind::User | ItemKind::Assistant => {
                 matches!(item.get("content"), Json::Str(_) | Json::List(_))
             }
@@ -116,8 +117,10 @@ pub fn check_items(what: &str, input: &Json) -> Result<(), Stop> {
             ItemKind::Reasoning | ItemKind::Opaque => true,
         };
         if !is_whole {
-            return fault(format!(
-                "item {index} lacks its content, or the callId, name, arguments or output of a call"
+            return fault(text!(
+                "item ",
+                index,
+                " lacks its content, or the callId, name, arguments or output of a call"
             ));
         }
     }
@@ -165,7 +168,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if run.parent.is_none() && !run.options.store && run.tree().runs[0].bounds.durable {
         let message =
             "This state belongs to a durable run, and going on without its journal could repeat a side effect.";
-        return Err(Stop::user(format!("{message} Pass the same `store` and `runId`.")));
+        return Err(Stop::user(text!(message, " Pass the same `store` and `runId`.")));
     }
     brakes::check_depth(run)?;
     run.tell(Tell::Opened, &object! { "run": run.index() });

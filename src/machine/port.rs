@@ -2,14 +2,13 @@
 
 use super::{Handle, Link, Stop};
 use crate::Millis;
-use crate::named;
-use rustc_hash::FxHashMap;
+use crate::{named, text};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::mem::take;
 use std::rc::Rc;
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 
 named! {
     /// What the host is asked to do. `pkg-js/driver/answers.ts` has the data that goes each way.
@@ -72,10 +71,6 @@ pub enum Output {
     ProviderEvent(Handle, String),
     /// A piece of the answer's text, under the item id that was last told.
     Text(Handle, String),
-    /// Records to keep, joined by commas. They are the saved state.
-    Records(String),
-    /// The records kept so far give way to those that follow.
-    ForgetRecords,
 }
 
 named! {
@@ -110,16 +105,19 @@ pub enum Answer {
 
 #[derive(Default)]
 struct Slot {
-    answers: VecDeque<Answer>,
-    waker: Option<Waker>,
-    deadline: Option<Millis>,
-    link: Option<Rc<Link>>,
+    id: u32,
+    answers: RefCell<VecDeque<Answer>>,
+    waker: Cell<Option<Waker>>,
+    deadline: Cell<Option<Millis>>,
+    link: RefCell<Option<Rc<Link>>>,
 }
 
 impl Slot {
-    fn push(&mut self, answer: Answer) {
-        self.answers.push_back(answer);
-        self.waker.take().into_iter().for_each(Waker::wake);
+    fn push(&self, answer: Answer) {
+        self.answers.borrow_mut().push_back(answer);
+        if let Some(waker) = self.waker.take() {
+            waker.wake();
+        }
     }
 }
 
@@ -129,8 +127,25 @@ pub struct Port {
     last_id: Cell<u32>,
     /// No slot's deadline is before this.
     earliest: Cell<Option<Millis>>,
-    slots: RefCell<FxHashMap<u32, Slot>>,
-    outputs: RefCell<Vec<Output>>,
+    /// In the order of their ids.
+    slots: RefCell<Vec<Rc<Slot>>>,
+    pub outbox: RefCell<Outbox>,
+}
+
+/// All that the machine has put out since the host last emptied this.
+#[derive(Default)]
+pub struct Outbox {
+    /// The records that the host has kept so far give way to `records`.
+    pub replaces_records: bool,
+    /// Records to keep, each after a comma. They are the saved state.
+    pub records: Vec<u8>,
+    pub outputs: Vec<Output>,
+}
+
+impl Outbox {
+    pub fn replace_records(&mut self, records: &str) {
+        (self.replaces_records, self.records) = (true, text!(",", records).into_bytes());
+    }
 }
 
 impl Port {
@@ -146,23 +161,27 @@ impl Port {
         self.earliest.get()
     }
 
-    pub fn take_outputs(&self) -> Vec<Output> {
-        take(&mut self.outputs.borrow_mut())
+    pub fn send(&self, output: Output) {
+        self.outbox.borrow_mut().outputs.push(output);
     }
 
-    pub fn send(&self, output: Output) {
-        self.outputs.borrow_mut().push(output);
+    fn place(&self, id: u32) -> usize {
+        self.slots.borrow().partition_point(|slot| slot.id < id)
+    }
+
+    fn slot(&self, id: u32) -> Option<Rc<Slot>> {
+        self.slots.borrow().get(self.place(id)).filter(|slot| slot.id == id).cloned()
     }
 
     /// An answer that comes after its question was dropped is ignored.
     pub fn answer(&self, id: u32, answer: Answer) {
-        if let Some(slot) = self.slots.borrow_mut().get_mut(&id) {
+        if let Some(slot) = self.slot(id) {
             slot.push(answer);
         }
     }
 
     pub fn link(&self, id: u32) -> Option<Rc<Link>> {
-        self.slots.borrow().get(&id)?.link.clone()
+        self.slot(id)?.link.borrow().clone()
     }
 
     pub fn expire(&self) {
@@ -170,32 +189,31 @@ impl Port {
             return;
         }
         self.earliest.set(None);
-        for slot in self.slots.borrow_mut().values_mut() {
-            match slot.deadline {
-                Some(deadline) if deadline <= self.now() => {
-                    slot.deadline = None;
-                    slot.push(Answer::TimedOut);
-                }
-                Some(deadline) => self.watch(deadline),
-                None => {}
+        for slot in self.slots.borrow().iter() {
+            match slot.deadline.take() {
+                Some(deadline) if deadline <= self.now() => slot.push(Answer::TimedOut),
+                deadline => self.watch(slot, deadline),
             }
         }
     }
 
-    fn watch(&self, deadline: Millis) {
-        self.earliest.set(Some(self.earliest.get().map_or(deadline, |earliest| earliest.min(deadline))));
+    fn watch(&self, slot: &Slot, deadline: Option<Millis>) {
+        slot.deadline.set(deadline);
+        if deadline.is_some() && self.earliest.get().is_none_or(|earliest| deadline < Some(earliest)) {
+            self.earliest.set(deadline);
+        }
     }
 
     fn open(&self, sent: bool) -> Question<'_> {
-        let id = self.last_id.get().wrapping_add(1);
-        self.last_id.set(id);
-        self.slots.borrow_mut().insert(id, Slot::default());
-        Question { port: self, id, cancel: Cell::new(sent.then_some(Cancelled::Stopped)) }
+        self.last_id.update(|id| id.checked_add(1).expect("no run lives to ask four billion questions"));
+        let slot = Rc::new(Slot { id: self.last_id.get(), ..Slot::default() });
+        self.slots.borrow_mut().push(slot.clone());
+        Question { port: self, slot, cancel: Cell::new(sent.then_some(Cancelled::Stopped)) }
     }
 
     pub fn ask(&self, handle: Handle, kind: Ask, data: String, body: Vec<Rc<Vec<u8>>>) -> Question<'_> {
         let question = self.open(true);
-        self.send(Output::Ask { handle, id: question.id, kind, data, body });
+        self.send(Output::Ask { handle, id: question.slot.id, kind, data, body });
         question
     }
 
@@ -209,47 +227,41 @@ impl Port {
 /// An open question. Dropping it cancels the host's work and stops any run started under it.
 pub struct Question<'a> {
     port: &'a Port,
-    id: u32,
+    slot: Rc<Slot>,
     cancel: Cell<Option<Cancelled>>,
 }
 
 impl Question<'_> {
-    fn with_slot(&self, change: &mut dyn FnMut(&mut Slot)) {
-        self.port.slots.borrow_mut().get_mut(&self.id).into_iter().for_each(change);
-    }
-
     pub fn set_deadline(&self, deadline: Option<Millis>) {
-        self.with_slot(&mut |slot| slot.deadline = deadline);
-        deadline.into_iter().for_each(|deadline| self.port.watch(deadline));
+        self.port.watch(&self.slot, deadline);
     }
 
     /// Lets the host start runs under this question.
     pub fn allow_children(&self, link: &Rc<Link>) {
-        link.question.set(self.id);
-        self.with_slot(&mut |slot| slot.link = Some(link.clone()));
+        link.question.set(self.slot.id);
+        self.slot.link.replace(Some(link.clone()));
     }
 
     /// The next of several answers.
-    pub async fn next(&self) -> Answer {
-        let answer = poll_fn(|context| {
-            let mut answer = None;
-            self.with_slot(&mut |slot| {
-                answer = slot.answers.pop_front();
-                slot.waker = answer.is_none().then(|| context.waker().clone());
-            });
-            answer.map_or(Poll::Pending, Poll::Ready)
-        });
-        let answer = answer.await;
+    pub fn poll_next(&self, context: &Context) -> Poll<Answer> {
+        let Some(answer) = self.slot.answers.borrow_mut().pop_front() else {
+            self.slot.waker.set(Some(context.waker().clone()));
+            return Poll::Pending;
+        };
         if matches!(answer, Answer::TimedOut) {
             self.cancel.set(self.cancel.get().and(Some(Cancelled::TimedOut)));
         }
-        answer
+        Poll::Ready(answer)
     }
 
     /// The one answer.
-    pub async fn answer(self) -> Answer {
-        let answer = self.next().await;
-        if !matches!(answer, Answer::TimedOut | Answer::Nested(_)) {
+    pub fn answer(self) -> impl Future<Output = Answer> {
+        poll_fn(move |context| self.poll_last(context))
+    }
+
+    pub fn poll_last(&self, context: &Context) -> Poll<Answer> {
+        let answer = self.poll_next(context);
+        if !matches!(answer, Poll::Pending | Poll::Ready(Answer::TimedOut | Answer::Nested(_))) {
             self.cancel.set(None);
         }
         answer
@@ -262,12 +274,13 @@ impl Question<'_> {
 
 impl Drop for Question<'_> {
     fn drop(&mut self) {
-        let slot = self.port.slots.borrow_mut().remove(&self.id);
-        if let Some(link) = slot.and_then(|slot| slot.link) {
+        let place = self.port.place(self.slot.id);
+        self.port.slots.borrow_mut().remove(place);
+        if let Some(link) = self.slot.link.take() {
             link.close();
         }
         if let Some(why) = self.cancel.get() {
-            self.port.send(Output::Cancel(self.id, why));
+            self.port.send(Output::Cancel(self.slot.id, why));
         }
     }
 }

@@ -4,6 +4,7 @@ use super::*;
 use crate::budget::{Diagnosis, Move, Outcome, Repeats, Verdict};
 use crate::history::{Call, CallKind, CallStatus, Halt, ReplyFinish, Tree};
 use crate::json::{self, Json};
+use crate::text;
 use std::cell::{Cell, RefCell};
 
 #[derive(Default)]
@@ -17,9 +18,10 @@ pub struct LoopWatch {
 impl LoopWatch {
     pub fn configure(&self, mode: &Json) -> Result<(), String> {
         if !mode.is_null() && !matches!(mode.as_str(), Some("report" | "stop" | "off")) {
-            return Err(format!(
-                "loopDetection must be \"report\", \"stop\" or \"off\", but it is {}.",
-                json::to_string(mode)
+            return Err(text!(
+                "loopDetection must be \"report\", \"stop\" or \"off\", but it is ",
+                json::to_string(mode),
+                "."
             ));
         }
         self.stops.set(mode.as_str() == Some("stop"));
@@ -120,10 +122,10 @@ fn waiting_for(tree: &Tree, run: usize) -> Option<String> {
     }
     let is_running = |call: &&Call| call.status == CallStatus::Unknown && call.result.is_none();
     if let Some(call) = tree.calls[log.batch.clone()].iter().find(is_running) {
-        return Some(["Tool \"", call.name(), "\" was still running."].concat());
+        return Some(text!("Tool \"", call.name(), "\" was still running."));
     }
     let open = log.responses.last().filter(|last| last.finish.is_none_or(|finish| finish == ReplyFinish::Broken))?;
-    Some(["The model of agent \"", view::agent_name(&open.agent), "\" had not finished its reply."].concat())
+    Some(text!("The model of agent \"", view::agent_name(&open.agent), "\" had not finished its reply."))
 }
 
 /// The run's own diagnosis, unless that finds nothing wrong and one of the runs under it does.

@@ -3,7 +3,7 @@
 use super::*;
 use crate::history::{Call, CallKind, CallStatus, Halt, Phase, Tree};
 use crate::json::{self, Json, Value};
-use crate::object;
+use crate::{object, text};
 
 /// How many of a nested run's calls its parent's model is told of, and how much of each.
 const TOLD_CALLS: usize = 20;
@@ -31,8 +31,7 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
     let sentence = match (&*halt.reason, &diagnosis) {
         ("completed", _) => match nested.iter().rfind(|it| it.text("reason") != "completed") {
             Some(it) => {
-                ["The run finished, but \"", it.text("agent"), "\" under it did not (", it.text("reason"), ")."]
-                    .concat()
+                text!("The run finished, but \"", it.text("agent"), "\" under it did not (", it.text("reason"), ").")
             }
             None => "The run finished.".into(),
         },
@@ -74,7 +73,7 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
         "costUsd": (!spent.unpriced).then_some(spent.nano_usd as f64 / 1e9),
         "elapsedMs": until.saturating_sub(log.started),
         "lastAgent": view::agent_name(&log.agent),
-        "lastToolError": last_failed.map(|call| format!("{}: {}", call.name(), call.error.as_deref().unwrap_or(""))),
+        "lastToolError": last_failed.map(|call| text!(call.name(), ": ", call.error.as_deref().unwrap_or(""))),
         "effects": effects.collect::<Vec<_>>(),
         "nested": nested,
         "diagnosis": sentence,
@@ -110,19 +109,26 @@ pub fn tell_parent(tree: &Tree, child: usize, stop: &Stop) -> Option<String> {
         return None;
     }
     let why = if is_limit { &*stop.message } else { "an error occurred" };
-    let mut text = format!(
-        "Agent '{}' stopped before it finished: {why}. Tool calls made: {}.",
+    let mut text = text!(
+        "Agent '",
         view::agent_name(&log.agent),
-        ran.len()
+        "' stopped before it finished: ",
+        why,
+        ". Tool calls made: ",
+        ran.len(),
+        "."
     );
     let brief = |text: &str| json::to_string(&text.chars().take(TOLD_CHARS).collect::<String>().into());
     for call in &ran[ran.len().saturating_sub(TOLD_CALLS)..] {
         let result = call.result.as_ref().map(|result| result.plain_text()).unwrap_or_default();
-        text += &format!(
-            "\n- {} {}: {} {}",
+        text += &text!(
+            "\n- ",
             call.name(),
+            " ",
             brief(call.item.text("arguments")),
+            ": ",
             call.status.name(),
+            " ",
             brief(&result)
         );
     }

@@ -1,6 +1,6 @@
 //! A live run: what it shares with its tree, and the few verbs that the loop is written in.
 
-use super::agent::Agent;
+use super::agent::{Agent, KnownAgents};
 use super::brakes::Brakes;
 use super::journal::Journal;
 use super::model_call::Conversation;
@@ -10,11 +10,12 @@ use super::{Answer, Ask, Handle, Output, Question, Stop, StopKind, Tell, view};
 use crate::Millis;
 use crate::history::{Change, Record, RunLog, Step, Tree};
 use crate::json::{self, Json, Value};
-use crate::object;
+use crate::{object, text};
 use futures_util::future::{Either, select};
 use std::cell::{Cell, Ref, RefCell};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::rc::{Rc, Weak};
+use std::task::{Context, Poll};
 
 /// A callback of the caller's that takes longer than this has hung.
 pub const CALLBACK_TIMEOUT: Millis = 600_000;
@@ -36,6 +37,9 @@ pub struct Shared {
     pub released: Bell,
     pub steps_to: Cell<Option<Handle>>,
     pub live: RefCell<Vec<Weak<Run>>>,
+    /// The run whose agent the host has said, along with the current input, to be as last described.
+    pub vouched_for: Cell<Option<Handle>>,
+    pub agents: Rc<KnownAgents>,
 }
 
 impl Shared {
@@ -46,8 +50,16 @@ impl Shared {
     /// The one way to change the tree: the host and the journal get each record as it is applied.
     pub fn record(&self, run: usize, change: Change) {
         let record = Record { run, at: self.elapsed(), change };
-        let text = json::written(&mut |out| record.write(out));
         let mut tree = self.tree.borrow_mut();
+        {
+            let records = &mut self.port.outbox.borrow_mut().records;
+            let start = records.len() + 1;
+            records.push(b',');
+            record.write(records);
+            if self.journal.is_on() {
+                self.journal.note(str::from_utf8(&records[start..]).unwrap_or_default());
+            }
+        }
         let step = match &record.change {
             Change::Open(_) | Change::Stop(_) => Some(Step::Run(run)),
             Change::Turn(_) => Some(Step::Model { run, turn: tree.runs[run].responses.len() }),
@@ -58,8 +70,6 @@ impl Shared {
         };
         let applied = tree.apply(record);
         debug_assert_eq!(applied, Ok(()));
-        self.journal.note(&text);
-        self.port.send(Output::Records(text));
         if let Some((handle, step)) = self.steps_to.get().zip(step) {
             for step in view::steps_changed_by(&tree, step) {
                 self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
@@ -225,9 +235,8 @@ impl Run {
     }
 
     /// Has the host call back into the caller's code. A throw or a hang is a stop.
-    pub fn ask<'a>(&'a self, kind: Ask, data: &Json) -> impl Future<Output = Result<Value, Stop>> + use<'a> {
-        let question = self.question(kind, data, Some(CALLBACK_TIMEOUT));
-        async move { question.answer().await.into_value(kind) }
+    pub fn ask<'a>(&'a self, kind: Ask, data: &Json) -> Asked<'a> {
+        Asked(self.question(kind, data, Some(CALLBACK_TIMEOUT)), kind)
     }
 
     /// Runs lifecycle listeners, if there are any. One that throws fails the run.
@@ -252,20 +261,36 @@ impl Run {
     }
 }
 
+/// Written by hand, since an `async` block would add its code to each of its many callers.
+pub struct Asked<'a>(Question<'a>, Ask);
+
+impl Future for Asked<'_> {
+    type Output = Result<Value, Stop>;
+
+    #[inline(never)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        self.0.poll_last(context).map(|answer| answer.into_value(self.1))
+    }
+}
+
 impl Answer {
     pub fn into_value(self, kind: Ask) -> Result<Value, Stop> {
         match self {
             Answer::Json(text) => match Json::parse(&text) {
                 Ok(json) => Ok(json.owned()),
-                Err(error) => {
-                    Err(Stop::user(format!("The {} callback gave a value that cannot be kept: {error}.", kind.name())))
-                }
+                Err(error) => Err(Stop::user(text!(
+                    "The ",
+                    kind.name(),
+                    " callback gave a value that cannot be kept: ",
+                    error,
+                    "."
+                ))),
             },
             Answer::Text { text, .. } => Ok(text.into()),
             Answer::Thrown(thrown) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
             Answer::Nested(stop) => Err(stop),
             Answer::Bytes(_) | Answer::TimedOut => {
-                let message = format!("The {} callback did not settle within {CALLBACK_TIMEOUT}ms.", kind.name());
+                let message = text!("The ", kind.name(), " callback did not settle within ", CALLBACK_TIMEOUT, "ms.");
                 Err(Stop::new(StopKind::CallbackTimeout, message))
             }
         }

@@ -4,7 +4,7 @@ use super::Thrown;
 use crate::budget::limits::Limit;
 use crate::json::{self, Json, Value};
 use crate::named;
-use crate::object;
+use crate::{object, text};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -70,13 +70,13 @@ impl Stop {
     }
 
     pub fn thrown(kind: StopKind, prefix: &str, thrown: Thrown) -> Self {
-        let mut stop = Self::new(kind, format!("{prefix}{}", thrown.message));
+        let mut stop = Self::new(kind, text!(prefix, thrown.message));
         Rc::make_mut(&mut stop.0).cause = Some(thrown.id);
         stop
     }
 
     pub fn limit(limit: Limit, max: u64, scope: usize) -> Self {
-        let message = format!("Limit {} ({}) exceeded", limit.key(), json::to_string(&limit.shown(max)));
+        let message = text!("Limit ", limit.key(), " (", json::to_string(&limit.shown(max)), ") exceeded");
         Self::new(StopKind::Limit, message).with(object! { "limit": limit.key() }).within(scope)
     }
 

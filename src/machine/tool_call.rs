@@ -4,7 +4,7 @@ use super::agent::{Agent, Tool};
 use super::*;
 use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, text_output};
 use crate::json::{Json, JsonError, Value};
-use crate::object;
+use crate::{object, text};
 use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
 use std::cell::Cell;
 
@@ -36,7 +36,7 @@ pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usiz
             job.tell_end(job.settle().await).await
         }
         None => {
-            let text = format!("Tool '{}' not found.", item.text("name"));
+            let text = text!("Tool '", item.text("name"), "' not found.");
             let worded = format_error(run, "tool_not_found", &item, &text).await?;
             end_in_text(run, call, NotRun, worded, Some(text));
             Ok(())
@@ -52,7 +52,7 @@ pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
     run.record(Change::Begin(begin));
     run.unsent.borrow_mut().extend(is_first_try.then_some(call));
     // Only an agent or an idempotent tool begins again, so it is safe to do so before the takeover.
-    journal::commit(run, (!is_first_try).then(|| format!("{call}")).as_deref()).await?;
+    journal::commit(run, (!is_first_try).then(|| text!(call)).as_deref()).await?;
     run.unsent.borrow_mut().retain(|other| *other != call);
     Ok(())
 }
@@ -83,7 +83,7 @@ fn cut(text: &mut String, max_bytes: usize) -> bool {
 fn capped(mut text: String, length: u64, room: usize) -> String {
     if cut(&mut text, room) {
         text.shrink_to_fit();
-        text += &format!("\n[The result was truncated to its first {room} bytes. It had {length} characters.]");
+        text += &text!("\n[The result was truncated to its first ", room, " bytes. It had ", length, " characters.]");
     }
     text
 }
@@ -181,10 +181,10 @@ impl Job<'_> {
     }
 
     async fn has_valid_arguments(&self) -> Result<bool, Stop> {
-        let broken = self.run.tree().calls[self.call].broken_arguments.clone();
+        let broken = self.run.tree().calls[self.call].broken_arguments;
         if let Some(fault) = broken {
-            let text = if fault == JsonError::TooDeep { format!("{NOT_JSON} {fault}.") } else { NOT_JSON.into() };
-            return self.end(NotRun, text, Some(format!("its arguments are not valid JSON: {fault}"))).map(|()| false);
+            let text = if fault == JsonError::TooDeep { text!(NOT_JSON, " ", fault, ".") } else { NOT_JSON.into() };
+            return self.end(NotRun, text, Some(text!("its arguments are not valid JSON: ", fault))).map(|()| false);
         }
         let data = object! { "call": self.call, "tool": self.tool_index, "item": self.item.borrowed() };
         let fault = self.run.ask(Ask::ParseArguments, &data);
@@ -193,7 +193,7 @@ impl Job<'_> {
             return Ok(true);
         }
         self.tell_start().await?;
-        let message = format!("{INVALID_ARGUMENTS} '{}': {}", self.name(), fault.text("reason"));
+        let message = text!(INVALID_ARGUMENTS, " '", self.name(), "': ", fault.text("reason"));
         let status = self.run.tree().calls[self.call].status;
         let ended = match fault.get("cause").as_u64() {
             Some(id) => self.fail(status, message.clone(), Thrown { id: id as u32, message }).await,
@@ -268,13 +268,15 @@ impl Job<'_> {
         let ended = match is_itself {
             true => self.end(
                 Unknown,
-                format!("Tool '{name}' was interrupted and may have acted. {}", self.advice()),
+                text!("Tool '", name, "' was interrupted and may have acted. ", self.advice()),
                 Some("it was interrupted".into()),
             ),
             false => self.end(
                 NotRun,
-                format!(
-                    "Tool '{name}' was not run again: the same call was made before and may have acted. {}",
+                text!(
+                    "Tool '",
+                    name,
+                    "' was not run again: the same call was made before and may have acted. ",
                     self.advice()
                 ),
                 Some("it repeats a call whose outcome is unknown".into()),
@@ -304,7 +306,7 @@ impl Job<'_> {
                 "allow" => {}
                 "rejectContent" => return Ok(Some(verdict.text("message").into())),
                 _ => {
-                    let message = format!("Tool {side} guardrail triggered: {}", verdict.text("name"));
+                    let message = text!("Tool ", side, " guardrail triggered: ", verdict.text("name"));
                     return Err(Stop::new(StopKind::ToolGuardrail, message).with(verdict));
                 }
             }
@@ -314,7 +316,7 @@ impl Job<'_> {
 
     async fn execute(&self) -> Result<(), Stop> {
         let (run, timeout) = (self.run, self.tool.timeout());
-        let link = Link::new(run, Some(self.call), format!("{}", self.call), self.tool.is_agent);
+        let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
         let key = run.tree().idempotency_key(self.call);
         let data =
             object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
@@ -345,7 +347,7 @@ impl Job<'_> {
         if failure.text("status") == "error" {
             return self.deliver(Error, Answer::Text { length: text.len() as u64, text }).await;
         }
-        let told = format!("Tool '{}' gave no reply and may have acted. {}", self.name(), self.advice());
+        let told = text!("Tool '", self.name(), "' gave no reply and may have acted. ", self.advice());
         self.end(Unknown, told, Some(text))
     }
 
@@ -398,8 +400,8 @@ impl Job<'_> {
     }
 
     async fn time_out(&self, timeout: Millis) -> Result<(), Stop> {
-        let message = format!("Tool '{}' timed out after {timeout}ms.", self.name());
-        let default = format!("{message} It may have acted. {}", self.advice());
+        let message = text!("Tool '", self.name(), "' timed out after ", timeout, "ms.");
+        let default = text!(message, " It may have acted. ", self.advice());
         let worded = if self.tool.raises_timeout {
             let data = object! { "toolName": self.name().to_owned(), "timeoutMs": timeout };
             Err(Stop::new(StopKind::ToolTimeout, message.clone()).with(data))

@@ -5,7 +5,7 @@ use super::model_call::Purpose;
 use super::*;
 use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish};
 use crate::json::{Json, Value};
-use crate::object;
+use crate::{object, text};
 
 pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
     Box::pin(async move {
@@ -55,9 +55,12 @@ pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
             asked.await? == Json::Bool(true)
         };
         if !is_there {
-            return Err(Stop::user(format!(
-                "Cannot resume: the saved run is waiting on tool \"{name}\", which agent \"{}\" lacks. Add it back, or start a new run.",
-                view::agent_name(&run.tree().runs[owner].agent)
+            return Err(Stop::user(text!(
+                "Cannot resume: the saved run is waiting on tool \"",
+                name,
+                "\", which agent \"",
+                view::agent_name(&run.tree().runs[owner].agent),
+                "\" lacks. Add it back, or start a new run."
             )));
         }
     }
@@ -190,7 +193,7 @@ pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &st
         }
         let hides_detail = handled.kind == StopKind::InvalidFinalOutput;
         let detail = if hides_detail { "it does not match the agent's outputType." } else { stop.data.text("detail") };
-        Stop::user(format!("Invalid run error handler finalOutput: {detail}"))
+        Stop::user(text!("Invalid run error handler finalOutput: ", detail))
     })
 }
 

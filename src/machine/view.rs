@@ -3,7 +3,7 @@
 use super::report;
 use crate::history::{CallKind, Entry, EntryKind, Item, Phase, ReplyFinish, Response, Step, Tree, Usage};
 use crate::json::{self, Json, Value};
-use crate::object;
+use crate::{object, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -133,8 +133,8 @@ pub fn response_json(response: &Response) -> Json<'_> {
     }
 }
 
-pub fn model_step_id(run: usize, turn: usize) -> String {
-    format!("model-{run}-{turn}")
+fn model_step_id(run: usize, turn: usize) -> String {
+    text!("model-", run, "-", turn)
 }
 
 /// A run's stop also ends whatever it had in flight.
@@ -154,7 +154,7 @@ pub fn steps_changed_by(tree: &Tree, step: Step) -> Vec<Json<'_>> {
 }
 
 fn step_json(tree: &Tree, step: Step) -> Option<Json<'_>> {
-    let run_id = |run: usize| format!("run-{run}");
+    let run_id = |run: usize| text!("run-", run);
     let mut json = Json::Null;
     let (id, parent, kind, name, started, ended, status) = match step {
         Step::Run(run) => {
@@ -162,7 +162,7 @@ fn step_json(tree: &Tree, step: Step) -> Option<Json<'_>> {
             let parent = log
                 .origin
                 .as_ref()
-                .map(|origin| origin.call.map_or_else(|| run_id(origin.run), |call| format!("tool-{call}")));
+                .map(|origin| origin.call.map_or_else(|| run_id(origin.run), |call| text!("tool-", call)));
             let status = log.halt.as_ref().map_or("stopped", |halt| &*halt.reason);
             (run_id(run), parent, "run", agent_name(&log.agent), log.started, log.ended, status)
         }
@@ -186,7 +186,7 @@ fn step_json(tree: &Tree, step: Step) -> Option<Json<'_>> {
             let ended = call.ended.or(tree.runs[call.run].ended);
             let status = if call.waiting { "waiting" } else { call.status.name() };
             (
-                format!("tool-{index}"),
+                text!("tool-", index),
                 Some(run_id(call.run)),
                 "tool",
                 call.name(),

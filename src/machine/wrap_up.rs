@@ -3,6 +3,7 @@
 use super::model_call::Purpose;
 use super::*;
 use crate::history::ReplyFinish;
+use crate::text;
 
 const NOTE: &str = "You have reached this run's limit and can call no more tools. Give your best answer so far, and say what is still missing or unverified.";
 
@@ -54,7 +55,7 @@ pub fn mark_if_partial(link: &Link, mut result: Answer) -> Answer {
     let child = link.last_opened().filter(|_| link.surfaces).map(|child| &tree.runs[child]);
     let halt = child.filter(|log| log.last_finish() == Some(ReplyFinish::WrapUp)).and_then(|log| log.halt.as_ref());
     if let (Some(why), Answer::Text { text, .. }) = (halt.and_then(|halt| halt.message.as_ref()), &mut result) {
-        text.insert_str(0, &["[Incomplete: ", why, ". This is the agent's best answer so far.]\n"].concat());
+        text.insert_str(0, &text!("[Incomplete: ", why, ". This is the agent's best answer so far.]\n"));
     }
     result
 }

@@ -1,7 +1,9 @@
 //! Where a request goes, and the headers that go with it.
 
-use super::text::{cut, join, mentions, pieces};
 use super::{Endpoint, Protocol};
+use crate::json::words::{cut, mentions, pieces};
+use crate::json::{Value, string};
+use crate::text;
 
 impl Endpoint {
     pub(super) fn origin(&self) -> &str {
@@ -18,7 +20,7 @@ impl Endpoint {
         cut(&self.base_url, "?").unwrap_or((&self.base_url, ""))
     }
 
-    pub(super) fn url(&self, stream: bool) -> String {
+    pub fn url(&self, stream: bool) -> String {
         let (base, query) = self.path_and_query();
         let mut url = base.strip_suffix('/').unwrap_or(base).to_owned();
         match self.protocol {
@@ -36,20 +38,15 @@ impl Endpoint {
             }
         }
         if !query.is_empty() {
-            url = join(&url, if mentions(&url, "?") { "&" } else { "?" }, query);
+            url = text!(url, if mentions(&url, "?") { "&" } else { "?" }, query);
         }
         url
     }
 
     /// Only what the provider needs: any other header can fail a CORS preflight.
-    pub(super) fn request_headers(&self) -> Vec<(String, String)> {
-        let mut headers = Vec::new();
-        let mut add = |name: &str, value: &str| headers.push((name.to_owned(), value.to_owned()));
-        let mut add_default = |name: &str, value: &str| {
-            if !self.headers.entries().iter().any(|(own, _)| own == name) {
-                add(name, value);
-            }
-        };
+    pub fn request_headers(&self) -> Value {
+        let mut headers = Value::Null;
+        let mut add_default = |name, value: &str| headers.put(name, string(value));
         add_default("content-type", "application/json");
         match (self.api_key.as_deref().unwrap_or(""), self.protocol) {
             ("", _) => {}
@@ -57,7 +54,7 @@ impl Endpoint {
             (key, Protocol::Gemini) => add_default("x-goog-api-key", key),
             // Azure takes its keys in a header of its own, and Entra tokens, which are JWTs, as bearers.
             (key, _) if self.is_azure() && !key.starts_with("eyJ") => add_default("api-key", key),
-            (key, _) => add_default("authorization", &join("Bearer ", key, "")),
+            (key, _) => add_default("authorization", &text!("Bearer ", key)),
         }
         if self.protocol == Protocol::Anthropic {
             add_default("anthropic-version", "2023-06-01");
@@ -65,16 +62,14 @@ impl Endpoint {
                 add_default("anthropic-dangerous-direct-browser-access", "true");
             }
         }
-        for (name, value) in self.headers.entries().iter().filter(|(_, value)| !value.is_null()) {
-            add(name, value.str());
-        }
+        headers.overlay(&self.headers);
         headers
     }
 
     /// Where a `Location` header points, if that is within this endpoint's origin.
     pub(super) fn same_origin_url(&self, location: &str) -> Option<String> {
         let path = location.strip_prefix(self.origin()).unwrap_or(location);
-        (path.starts_with('/') && !path.starts_with("//")).then(|| join(self.origin(), path, ""))
+        (path.starts_with('/') && !path.starts_with("//")).then(|| text!(self.origin(), path))
     }
 
     /// The key, and the values of headers and query parameters that are named like one.

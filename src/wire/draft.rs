@@ -1,9 +1,9 @@
 //! A reply while it arrives: blocks that grow, and the counts seen so far.
 
-use super::tree::shape;
 use super::{Delta, Finish, Offer};
 use crate::history::Usage;
-use crate::json::{self, Json, Value};
+use crate::json::{self, Json, Value, string};
+use crate::object;
 use std::rc::Rc;
 
 pub const MAX_CALLS_PER_TURN: usize = 1000;
@@ -52,10 +52,9 @@ pub(super) struct Feed<'a> {
 pub(super) type Fault = Value;
 
 pub(super) fn fault(code: &'static str, message: &str) -> Fault {
-    shape! { "code": code, "message": message }
+    object! { "code": code, "message": string(message) }
 }
 
-#[derive(Default)]
 pub(super) struct Draft {
     /// What the request offered. The tools' names settle where a name that comes in pieces ends.
     pub offer: Rc<Offer>,
@@ -101,6 +100,12 @@ pub(super) fn usage_with_total(mut counts: Counts) -> Usage {
 }
 
 impl Draft {
+    pub fn new(offer: Rc<Offer>) -> Self {
+        let (blocks, finish, over, whole, response_id, tags, counts, kept_bytes, event_bytes, calls) =
+            Default::default();
+        Self { offer, blocks, finish, over, whole, response_id, tags, counts, kept_bytes, event_bytes, calls }
+    }
+
     /// Starts a block and gives its place.
     pub fn open(&mut self, kind: Kind, label: Option<u64>) -> Result<usize, Fault> {
         self.calls += usize::from(kind == Kind::Call);
@@ -233,27 +238,27 @@ impl Block {
 
     pub fn call_item(&self) -> Value {
         let arguments = if matches!(self.text.trim_ascii(), "" | "null") { "{}" } else { &self.text };
-        shape! {
+        object! {
             "type": "function_call",
             "callId": &self.id,
             "name": &self.name,
             "status": "completed",
-            "arguments": arguments,
+            "arguments": string(arguments),
         }
     }
 
     /// The block as a part of an assistant message.
     pub fn part(&self) -> Value {
         match self.kind {
-            Kind::Refusal => shape! { "type": "refusal", "refusal": &self.text },
-            _ => shape! { "type": "output_text", "text": &self.text },
+            Kind::Refusal => object! { "type": "refusal", "refusal": &self.text },
+            _ => object! { "type": "output_text", "text": &self.text },
         }
     }
 
     pub fn reasoning_item(&self) -> Value {
-        let mut item = shape! { "type": "reasoning", "content": Vec::new() };
+        let mut item = object! { "type": "reasoning", "content": Vec::new() };
         if !self.text.is_empty() {
-            item.add("content", shape! { "type": "input_text", "text": &self.text });
+            item.add("content", object! { "type": "input_text", "text": &self.text });
         }
         item
     }
@@ -265,7 +270,7 @@ pub(super) fn add_part(items: &mut Vec<Value>, part: Value) {
         Some(message) => message.add("content", part),
         None => {
             let mut message =
-                shape! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] };
+                object! { "type": "message", "role": "assistant", "status": "completed", "content": vec![part] };
             // A thought or an unknown block keeps its place, but does not end the answer as a tool's call does.
             if items
                 .iter()

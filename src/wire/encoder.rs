@@ -1,11 +1,12 @@
 //! Builds requests. Each item is converted once, and each offer's tools are written once.
 
 use super::settings::{provider_fields, translate, unsupported};
-use super::text::{join, one_of};
 use super::transcript::Transcript;
 use super::{Endpoint, Offer, Prompt, Protocol, Request};
 use crate::history::{Item, ItemKind};
-use crate::json::{self, Value};
+use crate::json::words::{one_of, same};
+use crate::json::{self, Json, Value};
+use crate::text;
 use std::rc::Rc;
 
 /// What one protocol's requests look like.
@@ -42,36 +43,36 @@ pub(super) struct Layout {
 }
 
 /// An offer, encoded.
-struct Prepared {
-    offer: Rc<Offer>,
+pub struct Prepared {
+    endpoint: Rc<Endpoint>,
     /// The body's opening brace and its tools.
     opening: Rc<Vec<u8>>,
     has_tools: bool,
     /// The body's other members.
     members: Value,
+    /// What the latest request had between the tools and the history, its output limit, and what they were made from.
+    latest: (Rc<Vec<u8>>, Option<u64>, String),
 }
 
 /// Encodes the requests of one run to one endpoint.
 pub struct Encoder {
-    endpoint: Rc<Endpoint>,
+    pub endpoint: Rc<Endpoint>,
     transcript: Transcript,
     seen: usize,
-    prepared: Option<Prepared>,
 }
 
 impl Encoder {
     pub fn new(endpoint: Rc<Endpoint>) -> Self {
-        Self { endpoint, transcript: Transcript::default(), seen: 0, prepared: None }
+        Self { endpoint, transcript: Transcript::default(), seen: 0 }
     }
 
     /// `items` must extend those of the previous call. An error is a message for the user.
-    pub fn request(&mut self, items: &[Item], offer: &Rc<Offer>, prompt: &Prompt) -> Result<Request, String> {
+    pub fn request(&mut self, items: &[Item], offer: &Offer, prompt: &Prompt) -> Result<Request, String> {
         let (endpoint, format) = (&*self.endpoint, self.endpoint.protocol.requests());
-        let prepared = match self.prepared.take() {
-            Some(prepared) if Rc::ptr_eq(&prepared.offer, offer) => prepared,
-            _ => prepare(endpoint, offer)?,
+        let mut prepared = match offer.encoded.take() {
+            Some(prepared) if Rc::ptr_eq(&prepared.endpoint, &self.endpoint) => prepared,
+            _ => prepare(&self.endpoint, offer)?,
         };
-        let prepared = self.prepared.insert(prepared);
         if let Err(message) = add_items(endpoint, &mut self.transcript, items.get(self.seen..).unwrap_or_default()) {
             (self.transcript, self.seen) = (Transcript::default(), 0);
             return Err(message);
@@ -79,54 +80,61 @@ impl Encoder {
         self.seen = items.len();
 
         let say = |to: &mut Transcript, text: &str| add_items(endpoint, to, &[Item::user(text.to_owned())]);
-        if prompt.note.is_none() && format.needs_user_turn(endpoint, &self.transcript) {
-            say(&mut self.transcript, CONTINUE)?;
-        }
-        let mut tail = self.transcript.continuation();
-        if let Some(note) = prompt.note {
-            say(&mut tail, note)?;
-        }
-        let has_history = !tail.is_empty();
-        tail.add_system(prompt.instructions.unwrap_or(""));
-        tail.add_system(&self.transcript.system);
+        let mut ending = match prompt.note {
+            Some(note) => {
+                let mut tail = self.transcript.continuation();
+                say(&mut tail, note)?;
+                [&tail.written[..], &tail.open_bytes()].concat()
+            }
+            None => {
+                if format.needs_user_turn(endpoint, &self.transcript) {
+                    say(&mut self.transcript, CONTINUE)?;
+                }
+                self.transcript.open_bytes()
+            }
+        };
+        let has_history = !ending.is_empty() || !self.transcript.is_empty();
+        json::put(&mut ending, b"]}");
 
-        let mut body = prepared.members.clone();
-        let tool_choice = tool_choice(prepared, prompt)?;
-        let layout = format.turn(
-            endpoint,
-            &Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &tail.system },
-            &mut body,
-        );
-
-        let needs_comma = has_history && !layout.first_message.is_null();
-        let history = body.push_member(layout.history_key).elements();
-        if !layout.first_message.is_null() {
-            history.push(layout.first_message);
+        let (instructions, later) = (prompt.instructions.unwrap_or(""), &self.transcript.system);
+        let system = text!(instructions, if instructions.is_empty() || later.is_empty() { "" } else { "\n\n" }, later);
+        let tool_choice = tool_choice(&prepared, offer, prompt)?;
+        let key =
+            Json::List(vec![prompt.output_clamp.into(), prompt.stream.into(), has_history.into(), tool_choice.into()]);
+        let key = text!(key, system);
+        if !same(prepared.latest.2.as_bytes(), key.as_bytes()) {
+            let turn = Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &system };
+            let mut body = prepared.members.clone();
+            let layout = format.turn(endpoint, &turn, &mut body);
+            let limit = layout.output_limit;
+            prepared.latest = (Rc::new(open_at_history(body, layout, has_history)), limit, key);
         }
-
-        // The history is the last member, so the text is cut open there and the written messages go in.
-        let mut members = Vec::new();
-        json::write(&mut members, &body);
-        members.truncate(members.len() - "]}".len());
-        members.remove(0);
-        if needs_comma {
-            members.push(b',');
-        }
-        let mut ending = tail.into_bytes();
-        ending.extend_from_slice(b"]}");
-        Ok(Request {
-            url: endpoint.url(prompt.stream),
-            headers: endpoint.request_headers(),
-            body: vec![prepared.opening.clone(), Rc::new(members), self.transcript.written.clone(), Rc::new(ending)],
-            output_limit: layout.output_limit,
-        })
+        let (members, output_limit, _) = &prepared.latest;
+        let body = vec![prepared.opening.clone(), members.clone(), self.transcript.written.clone(), Rc::new(ending)];
+        let request = Request { body, output_limit: *output_limit };
+        offer.encoded.set(Some(prepared));
+        Ok(request)
     }
+}
+
+/// The members of `body` as text. The history is the last, and is left open for the written messages.
+fn open_at_history(mut body: Value, layout: Layout, has_history: bool) -> Vec<u8> {
+    let needs_comma = has_history && !layout.first_message.is_null();
+    body.append(layout.history_key, layout.first_message.each().to_vec());
+    let mut members = Vec::new();
+    json::write(&mut members, &body);
+    members.truncate(members.len() - "]}".len());
+    members.remove(0);
+    if needs_comma {
+        members.push(b',');
+    }
+    members
 }
 
 /// Stands in for the user where a provider insists that the user speaks.
 pub(super) const CONTINUE: &str = "Continue.";
 
-fn prepare(endpoint: &Endpoint, offer: &Rc<Offer>) -> Result<Prepared, String> {
+fn prepare(endpoint: &Rc<Endpoint>, offer: &Offer) -> Result<Box<Prepared>, String> {
     let format = endpoint.protocol.requests();
     let mut members = translate(endpoint.protocol, format.setting_places(), &offer.settings)?;
     format.offer(endpoint, offer, &mut members)?;
@@ -152,19 +160,19 @@ fn prepare(endpoint: &Endpoint, offer: &Rc<Offer>) -> Result<Prepared, String> {
         // OpenAI refuses this without tools.
         members.take("parallel_tool_calls");
     }
-    Ok(Prepared { offer: offer.clone(), opening: Rc::new(opening), has_tools, members })
+    let (endpoint, opening) = (endpoint.clone(), Rc::new(opening));
+    Ok(Box::new(Prepared { endpoint, opening, has_tools, members, latest: Default::default() }))
 }
 
-fn tool_choice<'a>(prepared: &Prepared, prompt: &Prompt<'a>) -> Result<Option<&'a str>, String> {
+fn tool_choice<'a>(prepared: &Prepared, offer: &Offer, prompt: &Prompt<'a>) -> Result<Option<&'a str>, String> {
     let Some(choice) = prompt.tool_choice else { return Ok(None) };
-    let offer = &prepared.offer;
     let mut hosted = offer.hosted_tools.iter().chain(offer.settings.dig("providerData.tools").list());
     let is_possible = one_of(choice, "auto none")
         || (choice == "required" && prepared.has_tools)
         || offer.declares(choice)
         || hosted.any(|tool| tool.text("name") == choice || tool.text("type") == choice);
     if !is_possible {
-        return Err(join("modelSettings.toolChoice is \"", choice, "\", but the agent has no such tool to call."));
+        return Err(text!("modelSettings.toolChoice is \"", choice, "\", but the agent has no such tool to call."));
     }
     // A wrap-up turn must switch tools off whatever the caller's own fields say.
     let is_overridden = !prepared.members.first_of("tool_choice toolConfig.functionCallingConfig").is_null();
@@ -187,7 +195,7 @@ fn add_items(endpoint: &Endpoint, to: &mut Transcript, items: &[Item]) -> Result
         if length == 0 && !is_sent[at] {
             let item = &items[at];
             if item.kind() == ItemKind::Invalid {
-                return Err(unsupported(endpoint.protocol, &join("an item of type \"", item.text("type"), "\"")));
+                return Err(unsupported(endpoint.protocol, &text!("an item of type \"", item.text("type"), "\"")));
             }
             format.add(endpoint, to, item, item)?;
         }

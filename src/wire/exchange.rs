@@ -1,9 +1,11 @@
 //! What the loop gives a codec and gets back, whatever the protocol.
 
+use super::encoder::Prepared;
 use crate::Millis;
 use crate::history::{Item, ItemKind, Usage};
 use crate::json::Value;
 use crate::{named, typed};
+use std::cell::Cell;
 use std::rc::Rc;
 
 named! {
@@ -44,7 +46,7 @@ typed! {
 
 typed! {
     /// The part of a request that stays the same from turn to turn.
-    #[derive(Debug, Default)]
+    #[derive(Default)]
     pub struct Offer {
         pub functions: Vec<Declaration>,
         /// Tools that the provider runs, passed through as they are.
@@ -52,6 +54,8 @@ typed! {
         pub output: Option<Declaration>,
         /// The caller's `ModelSettings`. Its `toolChoice` is read from `Prompt` instead.
         pub settings: Value,
+        /// Kept here, so that all runs of an agent share it.
+        pub encoded: Cell<Option<Box<Prepared>>>,
     }
 }
 
@@ -69,8 +73,6 @@ pub struct Prompt<'a> {
 }
 
 pub struct Request {
-    pub url: String,
-    pub headers: Vec<(String, String)>,
     /// UTF-8 pieces to be joined. The history's piece is shared, not copied.
     pub body: Vec<Rc<Vec<u8>>>,
     /// The output limit that the body carries.

@@ -2,11 +2,12 @@
 
 use super::parts::is_plain;
 use super::retry::{hinted_wait, leading_number};
-use super::text::{cut, join, mentions, one_of, pieces};
-use super::tree::string;
 use super::{Endpoint, Failure, FailureKind, Head};
 use crate::Millis;
+use crate::json::string;
+use crate::json::words::{cut, mentions, one_of, pieces};
 use crate::json::{self, Json, Value};
+use crate::text;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 
@@ -29,7 +30,7 @@ impl Failure {
             false => "",
         };
         let host = endpoint.origin();
-        let message = join("The connection to ", host, " failed: ") + &shown(endpoint, detail) + advice;
+        let message = text!("The connection to ", host, " failed: ") + &shown(endpoint, detail) + advice;
         Failure { kind: FailureKind::Network, message, status: None, code: None, request_id: None, retry_after: None }
     }
 
@@ -37,7 +38,7 @@ impl Failure {
         let mut said = Said::default();
         said.gather(body, 0);
         let status = if head.is_success() { said.status } else { Some(head.status) };
-        let words = join(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
+        let words = text!(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
         let retry_after = hinted_wait(head, &said.details, &words, now);
         let mut kind = classify(status, &words, &said.details, retry_after.is_some());
         match (head.headers.text("x-should-retry"), &kind) {
@@ -58,11 +59,11 @@ impl Failure {
         }
         let message = shown(endpoint, &said.message);
         let status = status.filter(|status| *status > 0);
-        let label = status
-            .map_or(String::new(), |status| join(" with status ", &json::to_string(&Json::Int(status.into())), ""));
+        let label =
+            status.map_or(String::new(), |status| text!(" with status ", &json::to_string(&Json::Int(status.into()))));
         Failure {
             kind,
-            message: join("The model request failed", &label, ": ") + &message,
+            message: text!("The model request failed", label, ": ") + &message,
             status,
             code: pieces(&said.codes, " ").find(|code| !code.is_empty()).map(|code| shown(endpoint, code)),
             request_id: request_id(endpoint, head, body),
@@ -114,7 +115,7 @@ impl Said {
                 }
                 _ if self.message.ends_with(&**text) => {}
                 _ if self.message.is_empty() => self.message.push_str(text),
-                _ => self.message = join(&self.message, ": ", text),
+                _ => self.message = text!(self.message, ": ", text),
             }
             return;
         }
@@ -124,7 +125,7 @@ impl Said {
                 match value.as_u64().or(leading_number(value.str()).map(|(number, _)| number)) {
                     Some(number @ 400..600) => self.status = self.status.or(Some(number as u16)),
                     None if one_of(value.str(), " error failed response.failed response.error") => {}
-                    None => self.codes = join(start_of(&self.codes), start_of(value.str()), " "),
+                    None => self.codes = text!(start_of(&self.codes), start_of(value.str()), " "),
                     _ => {}
                 }
             }
@@ -207,7 +208,7 @@ fn shown(endpoint: &Endpoint, text: &str) -> String {
         }
         text = clean + rest;
     }
-    join(start_of(&text), if text.len() > MAX_MESSAGE_BYTES { "…" } else { "" }, "")
+    text!(start_of(&text), if text.len() > MAX_MESSAGE_BYTES { "…" } else { "" })
 }
 
 fn start_of(text: &str) -> &str {

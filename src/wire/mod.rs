@@ -17,9 +17,7 @@ mod retry;
 mod schema;
 mod settings;
 mod sse;
-mod text;
 mod transcript;
-mod tree;
 
 pub use draft::{MAX_BLOCKS_PER_REPLY, MAX_CALLS_PER_TURN, MAX_REPLY_BYTES};
 pub use encoder::Encoder;

@@ -2,10 +2,11 @@
 
 use super::Protocol;
 use super::settings::unsupported;
-use super::text::{cut, join, mentions, pieces};
-use super::tree::{shape, string};
 use crate::history::{Item, ItemKind};
+use crate::json::string;
+use crate::json::words::{cut, mentions, pieces};
 use crate::json::{self, Json, Value};
+use crate::{object, text};
 use xxhash_rust::xxh64::xxh64;
 
 /// Gemini 3 refuses an unsigned call. Google documents this value for calls that another model made.
@@ -67,7 +68,7 @@ pub(super) fn read_part(protocol: Protocol, part: &Value) -> Result<Part<'_>, St
         "input_image" | "image" => (Medium::Image, "image/png"),
         "input_file" | "file" => (Medium::File, "application/pdf"),
         "audio" => (Medium::Audio, "audio/wav"),
-        other => return Err(unsupported(protocol, &join("a content part of type \"", other, "\""))),
+        other => return Err(unsupported(protocol, &text!("a content part of type \"", other, "\""))),
     };
     let filename = part.first_of("filename file.filename providerData.filename");
     let mut media_type = part.first_of("image.mediaType file.mediaType mediaType providerData.mimeType").str();
@@ -101,7 +102,7 @@ impl Media<'_> {
     /// The id, the URL, or the data as a URL.
     pub fn reference(&self) -> Value {
         match self.source {
-            Source::Base64(data) => (join("data:", self.media_type, ";base64,") + data).into(),
+            Source::Base64(data) => (text!("data:", self.media_type, ";base64,") + data).into(),
             Source::Url(text) | Source::Id(text) => string(text),
         }
     }
@@ -134,7 +135,7 @@ pub(super) fn arguments_object(call: &Item) -> Value {
     match Json::parse(call.text("arguments")) {
         Ok(arguments @ Json::Map(_)) => arguments.owned(),
         _ if call.text("arguments").is_empty() => Json::Map(Vec::new()),
-        _ => shape! { "invalid_arguments": call.get("arguments") },
+        _ => object! { "invalid_arguments": call.get("arguments") },
     }
 }
 

@@ -3,11 +3,12 @@
 use super::draft::{Counts, Draft, Fault, Feed, MAX_REPLY_BYTES, fault};
 use super::failure::{embedded_json, request_id};
 use super::sse::Framer;
-use super::text::{join, mentions, pieces};
 use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Offer, Reply};
 use crate::Millis;
 use crate::history::{Item, Usage};
+use crate::json::words::{mentions, pieces};
 use crate::json::{Json, JsonError, Value};
+use crate::text;
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -42,15 +43,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(endpoint: Rc<Endpoint>, head: &Head, now: Millis) -> Self {
+    pub fn new(endpoint: Rc<Endpoint>, offer: Rc<Offer>, head: Head, now: Millis) -> Self {
         let body = if head.is_success() { Body::Awaited } else { Body::Whole(Vec::new()) };
-        Self { endpoint, head: head.clone(), now, body, bytes: 0, draft: Draft::default() }
-    }
-
-    /// Tells the reader what the request offered.
-    pub fn offering(mut self, offer: Rc<Offer>) -> Self {
-        self.draft.offer = offer;
-        self
+        Self { endpoint, head, now, body, bytes: 0, draft: Draft::new(offer) }
     }
 
     /// Returns true once the reply has ended, and nothing more need be read. A whole JSON body gives no deltas.
@@ -153,7 +148,7 @@ impl Reader {
             return self.failure(&fault(CUT_SHORT, "the response ended before the reply was complete"));
         }
         let title = self.endpoint.protocol.title();
-        let message = join("this is not a ", title, " reply, so check baseURL and the protocol: ") + unread;
+        let message = text!("this is not a ", title, " reply, so check baseURL and the protocol: ") + unread;
         self.failure(&fault("not_a_reply", &message))
     }
 }

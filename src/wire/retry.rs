@@ -1,8 +1,8 @@
 //! Whether to try a request again, and after how long.
 
-use super::text::{cut, pieces};
 use super::{Failure, FailureKind, Head};
 use crate::Millis;
+use crate::json::words::{cut, pieces};
 use crate::json::{Json, Reading, Typed, Value};
 
 /// A server that asks for a longer wait is not waited for.

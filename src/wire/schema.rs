@@ -1,22 +1,22 @@
 //! Fits JSON Schemas to what a provider accepts. Replies are still checked against the original.
 
 use super::Declaration;
-use super::text::{join, one_of};
-use super::tree::shape;
+use crate::json::words::one_of;
 use crate::json::{self, Json, Value};
+use crate::{object, text};
 
 impl Declaration {
     pub(super) fn parsed_schema(&self) -> Result<Value, String> {
         match Json::parse(&self.schema) {
             Ok(schema @ Json::Map(_)) => Ok(schema.owned()),
-            _ => Err(join("The schema of \"", &self.name, "\" must be a JSON object, at most 100 levels deep.")),
+            _ => Err(text!("The schema of \"", self.name, "\" must be a JSON object, at most 100 levels deep.")),
         }
     }
 
     /// The schema of a function's arguments. Providers want it to say that they are an object, and with what members.
     pub(super) fn parameters(&self) -> Result<Value, String> {
         let mut schema = self.parsed_schema()?;
-        schema.fill(&shape! { "type": "object", "properties": Json::Map(Vec::new()) }, "");
+        schema.fill(&object! { "type": "object", "properties": Json::Map(Vec::new()) }, "");
         Ok(schema)
     }
 }
@@ -50,6 +50,6 @@ pub(super) fn describe_refused(schema: &mut Value, is_accepted: fn(&str, &Value)
     refused.take("$schema");
     if !refused.is_blank() {
         let gap = if schema.text("description").is_empty() { "" } else { "\n\n" };
-        schema.add_text("description", &join(gap, &json::to_string(&refused), ""));
+        schema.add_text("description", &text!(gap, &json::to_string(&refused)));
     }
 }

@@ -1,8 +1,9 @@
 //! `ModelSettings` to the members of a request body.
 
 use super::Protocol;
-use super::text::{cut, join, one_of, pieces};
+use crate::json::words::{cut, one_of, pieces};
 use crate::json::{Json, Value};
+use crate::text;
 
 /// Settings that the loop acts on, or that are applied after the rest.
 const HANDLED_ELSEWHERE: &str = "toolChoice timeoutMs retry preserveRawUsage providerData";
@@ -19,14 +20,14 @@ pub(super) fn translate(protocol: Protocol, places: &'static str, settings: &Val
             Some((_, path)) if value.str() == "in-memory" => body.put(path, "in_memory"),
             Some((_, path)) => body.put(path, value),
             None if asks_nothing(name, value) || one_of(name, HANDLED_ELSEWHERE) => {}
-            None => return Err(unsupported(protocol, &join("modelSettings.", name, ""))),
+            None => return Err(unsupported(protocol, &text!("modelSettings.", name))),
         }
         Ok(())
     };
     for (name, value) in settings.entries() {
         if one_of(name, "reasoning text") && matches!(value, Json::Map(_)) {
             for (inner, value) in value.entries() {
-                place(&join(name, ".", inner), value)?;
+                place(&text!(name, ".", inner), value)?;
             }
         } else {
             place(name, value)?;
@@ -47,7 +48,7 @@ fn asks_nothing(name: &str, value: &Value) -> bool {
 }
 
 pub(super) fn unsupported(protocol: Protocol, what: &str) -> String {
-    join("The ", protocol.title(), " protocol cannot carry ") + what + ". Leave it out, or use another protocol."
+    text!("The ", protocol.title(), " protocol cannot carry ") + what + ". Leave it out, or use another protocol."
 }
 
 /// The caller's `providerData`, to be laid over the body.
@@ -66,7 +67,7 @@ pub(super) fn provider_fields(protocol: Protocol, settings: &Value) -> Result<Va
             name if one_of(name, "extraQuery extra_query") => "put the query in the model's `baseURL`.",
             _ => continue,
         };
-        return Err(join("modelSettings.providerData cannot hold `", name, "`: ") + advice);
+        return Err(text!("modelSettings.providerData cannot hold `", name, "`: ") + advice);
     }
     Ok(fields)
 }

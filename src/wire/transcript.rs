@@ -1,7 +1,7 @@
 //! A history in a protocol's own messages. All but the last are already bytes.
 
-use super::tree::shape;
-use crate::json::{self, Json, Value};
+use crate::json::{self, Value};
+use crate::object;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -34,19 +34,14 @@ impl Transcript {
     /// Finishes the last message and starts `message`.
     pub fn push(&mut self, message: Value) {
         let finished = std::mem::replace(&mut self.open, message);
-        if !finished.is_null() {
-            let written = Rc::make_mut(&mut self.written);
-            if std::mem::replace(&mut self.has_written, true) {
-                written.push(b',');
-            }
-            json::write(written, &finished);
-        }
+        write_message(Rc::make_mut(&mut self.written), &finished, self.has_written);
+        self.has_written |= !finished.is_null();
     }
 
     /// The last message if it has this role, or else a new one.
     pub fn message(&mut self, role: &'static str) -> &mut Value {
         if self.role() != role {
-            self.push(shape! { "role": role });
+            self.push(object! { "role": role });
         }
         &mut self.open
     }
@@ -63,8 +58,17 @@ impl Transcript {
         Transcript { has_written: self.has_written, open: self.open.clone(), ..Transcript::default() }
     }
 
-    pub fn into_bytes(mut self) -> Vec<u8> {
-        self.push(Json::Null);
-        Rc::unwrap_or_clone(self.written)
+    /// The last message, as it would follow `written`.
+    pub fn open_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(512);
+        write_message(&mut bytes, &self.open, self.has_written);
+        bytes
+    }
+}
+
+fn write_message(out: &mut Vec<u8>, message: &Value, follows_another: bool) {
+    if !message.is_null() {
+        json::put(out, if follows_another { b"," } else { b"" });
+        json::write(out, message);
     }
 }

@@ -23,7 +23,8 @@ pub struct Host {
     pub now: Millis,
     pub events: VecDeque<Event>,
     machine: Machine,
-    records: Vec<String>,
+    /// Each after a comma.
+    records: String,
     calls: HashMap<String, Value>,
 }
 
@@ -67,7 +68,7 @@ impl Host {
         let launch = Launch {
             options: options.to_string(),
             input: if is_new { r#""Go""# } else { "[]" }.into(),
-            records: self.records.join(","),
+            records: self.records.get(1..).unwrap_or_default().into(),
             ..Launch::default()
         };
         self.machine = Machine::default();
@@ -78,7 +79,9 @@ impl Host {
         let mut inputs = VecDeque::from([input]);
         while let Some(input) = inputs.pop_front() {
             self.machine.handle(self.now, input);
-            for output in self.machine.take_outputs() {
+            let outbox = std::mem::take(&mut *self.machine.outbox());
+            self.records += str::from_utf8(&outbox.records).unwrap();
+            for output in outbox.outputs {
                 inputs.extend(self.carry_out(output));
             }
             if inputs.is_empty() && self.machine.deadline().is_some_and(|deadline| deadline <= self.now) {
@@ -115,10 +118,6 @@ impl Host {
                 let mut exit = parse(&exit);
                 exit["report"] = exit["report"].as_str().map_or_else(|| self.restored_report(), parse);
                 Event::Exit(exit)
-            }
-            Output::Records(records) => {
-                self.records.push(records);
-                return None;
             }
             _ => return None,
         };
@@ -176,7 +175,7 @@ impl Host {
 
     /// Checks that the records alone give every view that the machine gives, and gives their report.
     pub fn restored_report(&self) -> Value {
-        let tree = open_records("saved state", Some(FORMAT_VERSION), &self.records.join(","), &mut |_| {}).unwrap();
+        let tree = open_records("saved state", Some(FORMAT_VERSION), &self.records[1..], &mut |_| {}).unwrap();
         for part in [Part::Summary, Part::Items, Part::Responses, Part::Timeline] {
             assert_eq!(machine::view(&tree, 0, part), self.machine.view(0, part));
         }

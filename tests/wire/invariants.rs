@@ -30,7 +30,7 @@ pub struct Seen {
 }
 
 pub fn read(endpoint: Endpoint, head: &Head, body: &[u8], chunk_size: usize) -> Seen {
-    let mut reader = Reader::new(Rc::new(endpoint), head, NOW);
+    let mut reader = Reader::new(Rc::new(endpoint), Rc::default(), head.clone(), NOW);
     let (mut events, mut text, mut reasoning) = (Vec::new(), String::new(), String::new());
     let on = &mut |delta: Delta| match delta {
         Delta::Event(event) => events.push(event.to_owned()),

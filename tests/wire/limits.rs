@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 /// Sends `start`, then `again` without end. Gives the failure, and how many bytes it took.
 fn endless(protocol: Protocol, status: u16, start: &str, again: &str) -> (Failure, usize) {
-    let mut reader = Reader::new(Rc::new(endpoint(protocol)), &head(status), NOW);
+    let mut reader = Reader::new(Rc::new(endpoint(protocol)), Rc::default(), head(status), NOW);
     let (mut chunk, mut sent) = (start, 0);
     loop {
         sent += chunk.len();

@@ -11,7 +11,7 @@ mod requests;
 use flyball::json::{Json, Value};
 
 fn json(text: &str) -> Value {
-    Json::parse(text).unwrap_or_else(|error| panic!("{error} in {text}")).owned()
+    Json::parse(text).unwrap_or_else(|error| panic!("{error:?} in {text}")).owned()
 }
 
 /// Equal but for the order of members.

@@ -34,9 +34,9 @@ fn clamp(tokens: u64) -> Prompt<'static> {
 }
 
 fn address(endpoint: Endpoint) -> (String, String) {
-    let sent = request(endpoint, offer("{}"), Prompt { stream: true, ..Prompt::default() }).unwrap();
-    let headers: Vec<_> = sent.headers.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    (sent.url, headers.join(" ").replace(KEY, "KEY").replace("content-type=application/json ", ""))
+    let sent = endpoint.request_headers();
+    let headers: Vec<_> = sent.entries().iter().map(|(name, value)| format!("{name}={}", value.str())).collect();
+    (endpoint.url(true), headers.join(" ").replace(KEY, "KEY").replace("content-type=application/json ", ""))
 }
 
 #[test]

@@ -25,8 +25,10 @@ export type Offer = {
   handoffs: Handoff<Loose, Loose>[];
   inputGuardrails: InputGuardrail[];
   outputGuardrails: OutputGuardrail<Loose>[];
-  /** What the description was made from, to tell when it is out of date. */
-  inputs: unknown[];
+  /** The agent's `model`, which may be only a name. */
+  asked: unknown;
+  /** Whether the agent is still as it was described, given what it offers now if that takes a callback to tell. */
+  isCurrent(offered?: Loose[]): boolean;
   /** The history as a custom model last got it. */
   history: AgentInputItem[];
 };
@@ -35,10 +37,20 @@ const SOURCES: Record<string, string> = { chat: 'openai-chat-completions', respo
 
 const schemaTexts = /* @__PURE__ */ new WeakMap<object, string>();
 
-/** Gives null if nothing has changed since the last turn. */
-export async function agent(run: LiveRun, key: string): Promise<object | null> {
-  const { settings, context, offer: known } = run;
+/** Gives null if nothing has changed since the last turn. It waits only for what it must. */
+export function agent(run: LiveRun, key: string): object | null | Promise<object | null> {
   const agent = run.state.agents.get(key);
+  const offered = alwaysOffered(agent);
+  return offered ? offer(run, agent, offered) : offeredNow(agent, run).then((tools) => offer(run, agent, tools));
+}
+
+/** The tools and handoffs of an agent that has no callback or server to choose among them. */
+function alwaysOffered({ tools, handoffs, mcpServers }: AnyAgent): Loose[] | undefined {
+  const listed: Loose[] = (tools as Loose[]).concat(handoffs);
+  if (!mcpServers.length && listed.every((entry) => (rawPredicate(entry.isEnabled) ?? true) === true)) return listed;
+}
+
+async function offeredNow(agent: AnyAgent, { context }: LiveRun): Promise<Loose[]> {
   const isEnabled = (entry: Loose): unknown => {
     const enabled = rawPredicate(entry.isEnabled) ?? true;
     if (typeof enabled !== 'function') return enabled;
@@ -46,21 +58,31 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
   };
   const remote = agent.mcpServers.length ? await mcpTools(agent, context) : [];
   const listed: Loose[] = [...remote, ...agent.tools, ...agent.handoffs];
-  let enabled = listed.map(isEnabled);
-  if (enabled.some((flag) => typeof flag !== 'boolean')) enabled = await Promise.all(enabled);
-  const offered = listed.filter((_, index) => enabled[index]);
-  const hooks = agent.hasListeners() || run.runner.hasListeners();
-  const inputs = [agent, agent.model, agent.modelSettings, agent.instructions, hooks, ...offered];
-  if (known?.inputs.length === inputs.length && known.inputs.every((input, at) => input === inputs[at])) return null;
+  const enabled = await Promise.all(listed.map(isEnabled));
+  return listed.filter((_, index) => enabled[index]);
+}
 
-  let model: Loose = agent.model || settings.model;
-  if (known?.agent === agent && known.inputs[1] === agent.model) model = known.model;
-  else if (!model || typeof model === 'string') {
-    model = await (settings.modelProvider ?? defaultModelProvider()).getModel(model || undefined);
-  }
+function offer(run: LiveRun, agent: AnyAgent, offered: Loose[]): object | null | Promise<object> {
+  const { settings, offer: known } = run;
+  if (known?.agent === agent && known.isCurrent(offered)) return null;
+  const model: Loose =
+    known?.agent === agent && known.asked === agent.model ? known.model : agent.model || settings.model;
   // The model's protocol may have been imported since the run began.
-  const loading = loadModules();
-  if (loading) await loading;
+  if (model && typeof model !== 'string' && !loadModules()) return offerWith(run, agent, offered, model);
+  const provider = settings.modelProvider ?? defaultModelProvider();
+  return Promise.resolve(model && typeof model !== 'string' ? model : provider.getModel(model || undefined)).then(
+    async (found) => {
+      await loadModules();
+      return offerWith(run, agent, offered, found);
+    },
+  );
+}
+
+function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose): object {
+  const { settings, runner, offer: known } = run;
+  const { model: asked, modelSettings, instructions } = agent;
+  const hasHooks = (): boolean => agent.hasListeners() || runner.hasListeners();
+  const hooks = hasHooks();
   run.offer = {
     agent,
     model,
@@ -74,7 +96,14 @@ export async function agent(run: LiveRun, key: string): Promise<object | null> {
     handoffs: offered.filter((entry) => !entry.type).map(getHandoff),
     inputGuardrails: [...(settings.inputGuardrails ?? []), ...agent.inputGuardrails],
     outputGuardrails: [...(settings.outputGuardrails ?? []), ...agent.outputGuardrails],
-    inputs,
+    asked,
+    isCurrent: (now = alwaysOffered(agent)) =>
+      agent.model === asked &&
+      agent.modelSettings === modelSettings &&
+      agent.instructions === instructions &&
+      hasHooks() === hooks &&
+      now?.length === offered.length &&
+      now.every((entry, at) => entry === offered[at]),
     history: known?.history ?? [],
   };
   return describe(run, run.offer, hooks);

@@ -1,6 +1,7 @@
 // Reaching a model: over HTTP, or through an object of the caller's.
 import { outputOf } from '../../agent.js';
 import { copy } from '../../copy.js';
+import type { RunStep } from '../../report.js';
 import type { Loose, Model, ModelRequest, ModelResponse } from '../../types/index.js';
 import { describeThrown, toError } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
@@ -13,15 +14,17 @@ const SLICE_BYTES = 1 << 20;
 
 const ignore = (): void => {};
 
-async function observed(run: LiveRun, step: string, work: () => Promise<void>): Promise<typeof ANSWERED> {
-  await (run.tree.observers ? run.around(step, work) : work());
+function observed(run: LiveRun, question: Question, work: () => Promise<void>): typeof ANSWERED {
+  const { observers, steps } = run.tree;
+  const isOwn = ({ kind, parentId }: RunStep): boolean => kind === 'model' && parentId === `run-${run.state.index}`;
+  (observers ? run.around([...steps.values()].find(isOwn), work) : work()).catch((error) => question.fail(error));
   return ANSWERED;
 }
 
 /** Answers with the response's head, then each chunk, then null. */
-export function fetchModel(run: LiveRun, { url, headers, step }: Loose, question: Question): Promise<unknown> {
+export function fetchModel(run: LiveRun, { url, headers }: Loose, question: Question): typeof ANSWERED {
   const { tree, sink } = run;
-  return observed(run, step, async () => {
+  return observed(run, question, async () => {
     try {
       const behind = sink?.room();
       if (behind) await behind;
@@ -29,13 +32,13 @@ export function fetchModel(run: LiveRun, { url, headers, step }: Loose, question
       const own: typeof fetch | undefined = run.offer?.model.fetch;
       // Wrappers expect a string. The platform is much faster with the bytes.
       const body = (own ? new TextDecoder().decode(question.body) : question.body) as BodyInit;
-      question.body = undefined;
       const init = { method: 'POST', headers, body, signal: question.signal, redirect: 'manual' } as const;
       const response = await (own ?? fetch)(url, init);
       const reader = response.body?.getReader();
       const release = (): unknown => reader?.cancel().catch(ignore);
       if (question.cancelled) return void release();
       question.onCancel = release;
+      run.spareBuffer = question.body?.buffer;
       const head = { status: response.status, headers: {} as Record<string, string> };
       for (const [name, value] of response.headers as Loose) head.headers[name] = value;
       tree.send(Send.json, question.id, JSON.stringify(head));
@@ -86,7 +89,7 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
 }
 
 /** Answers with each piece of streamed text, then the response. */
-export function customModel(run: LiveRun, data: Loose, question: Question): Promise<unknown> {
+export function customModel(run: LiveRun, data: Loose, question: Question): typeof ANSWERED {
   const model: Model = run.offer?.model;
   let hasReasoned = false;
   const stream = async (request: ModelRequest): Promise<Partial<ModelResponse>> => {
@@ -102,7 +105,7 @@ export function customModel(run: LiveRun, data: Loose, question: Question): Prom
     }
     return response;
   };
-  return observed(run, data.step, async () => {
+  return observed(run, question, async () => {
     const request = await requestOf(run, data, question.signal);
     try {
       const { output, usage, responseId, requestId } = await (run.sink ? stream(request) : model.getResponse(request));

@@ -91,7 +91,7 @@ function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: 
   else question.answer(output);
 }
 
-export async function execute(run: LiveRun, data: Loose, question: Question): Promise<typeof ANSWERED> {
+export function execute(run: LiveRun, data: Loose, question: Question): typeof ANSWERED {
   const open = callOf(run, data.call);
   const details = detailsOf(open, data, question);
   open.details = details;
@@ -102,7 +102,8 @@ export async function execute(run: LiveRun, data: Loose, question: Question): Pr
       question.fail(error);
     }
   };
-  await (run.tree.observers ? run.around(`tool-${data.call}`, work) : work());
+  if (!run.tree.observers) work();
+  else run.around(run.tree.steps.get(`tool-${data.call}`), work).catch((error) => question.fail(error));
   return ANSWERED;
 }
 

@@ -2,11 +2,11 @@
 
 use super::Anthropic;
 use crate::history::Usage;
-use crate::json::{Json, Value};
+use crate::json::{Json, Value, string};
+use crate::object;
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, label, usage};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::tree::shape;
 
 const COUNTS: [&str; 6] = [
     "input_tokens",
@@ -56,16 +56,16 @@ impl ReplyFormat for Anthropic {
                 Kind::Call => {
                     let (mut call, input) = (block.call_item(), data.take("input"));
                     if block.text.trim_ascii().is_empty() && !input.is_blank() {
-                        call.put("arguments", &*arguments_text(&input));
+                        call.put("arguments", string(&arguments_text(&input)));
                     }
                     call
                 }
                 Kind::Opaque if data.text("type").ends_with("tool_use") => {
                     data.put_any("input", &Json::parse(&block.text).unwrap_or_default());
                     data.slot("input").members();
-                    shape! { "type": "hosted_tool_call", "name": data.text("name"), "status": "completed" }
+                    object! { "type": "hosted_tool_call", "name": string(data.text("name")), "status": "completed" }
                 }
-                Kind::Opaque => shape! { "type": "unknown" },
+                Kind::Opaque => object! { "type": "unknown" },
             };
             item.put_any("providerData.anthropic", &data);
             // An answer with citations comes as many text blocks.
@@ -135,7 +135,7 @@ fn read_delta(draft: &mut Draft, delta: &Json, label: Option<u64>, feed: &mut Fe
         Some(at) => at,
         None if kind == Kind::Text => draft.open(kind, label)?,
         None if kind == Kind::Reasoning => {
-            start_block(draft, &shape! { "type": "thinking" }, label, feed)?;
+            start_block(draft, &object! { "type": "thinking" }, label, feed)?;
             draft.blocks.len() - 1
         }
         None => return Ok(()),

@@ -2,15 +2,16 @@
 
 use super::Anthropic;
 use crate::history::{Item, ItemKind};
+use crate::json::string;
+use crate::json::words::{mentions, one_of};
 use crate::json::{Json, Value};
+use crate::object;
 use crate::wire::encoder::{CONTINUE, Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields, words};
 use crate::wire::reader::decode;
 use crate::wire::schema::{describe_refused, walk};
 use crate::wire::settings::{thinking_budget, unsupported};
-use crate::wire::text::{mentions, one_of};
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
 
 /// The protocol requires a limit. This one stays under the size at which Anthropic insists on streaming.
@@ -31,12 +32,12 @@ impl RequestFormat for Anthropic {
             let mut schema = tool.parameters()?;
             describe_refused(&mut schema, |keyword, _| !one_of(keyword, "$schema anyOf oneOf allOf"));
             let (name, description) = (string(&tool.name), string(&tool.description));
-            body.add("tools", shape! { "name": name, "description": description, "input_schema": schema });
+            body.add("tools", object! { "name": name, "description": description, "input_schema": schema });
         }
         if let Some(output) = &offer.output {
             let mut schema = output.parsed_schema()?;
             walk(&mut schema, fit_output_schema);
-            body.put("output_config.format", shape! { "type": "json_schema", "schema": schema });
+            body.put("output_config.format", object! { "type": "json_schema", "schema": schema });
         }
         let reasoning = offer.settings.get("reasoning");
         let (effort, wants_summary) = (reasoning.text("effort"), !reasoning.get("summary").is_null());
@@ -47,14 +48,14 @@ impl RequestFormat for Anthropic {
             body.put("thinking.type", "disabled");
         } else if mentions(&endpoint.model, "claude-3|-4-0|-4-1|-4-5|-4-2025") {
             // Models before 4.6 take a number of tokens in place of an effort.
-            body.put("thinking", shape! { "type": "enabled", "budget_tokens": thinking_budget(effort) });
+            body.put("thinking", object! { "type": "enabled", "budget_tokens": thinking_budget(effort) });
         } else {
             body.put("thinking.type", "adaptive");
             if wants_summary {
                 body.put("thinking.display", "summarized");
             }
             if !effort.is_empty() {
-                body.put("output_config.effort", if effort == "minimal" { "low" } else { effort });
+                body.put("output_config.effort", string(if effort == "minimal" { "low" } else { effort }));
             }
         }
         Ok(())
@@ -70,7 +71,7 @@ impl RequestFormat for Anthropic {
                 }
             }
             ItemKind::CallResult => {
-                let mut result = shape! { "type": "tool_result", "tool_use_id": call_id(call) };
+                let mut result = object! { "type": "tool_result", "tool_use_id": call_id(call) };
                 let content = match parts {
                     [only] if parts::is_text(only) && only.get("providerData").is_null() => string(words(only)),
                     _ => input_blocks(parts)?.into(),
@@ -82,22 +83,21 @@ impl RequestFormat for Anthropic {
             }
             ItemKind::Assistant => {
                 for part in parts.iter().filter(|part| !is_blank_text(words(part))) {
-                    let mut block = shape! { "type": "text", "text": words(part) };
+                    let mut block = object! { "type": "text", "text": string(words(part)) };
                     block.fill(part.dig("providerData.anthropic"), "");
                     add_model_block(to, block);
                 }
             }
             ItemKind::Call => {
                 let (name, input) = (parts::call_name(item), parts::arguments_object(item));
-                let mut block = shape! { "type": "tool_use", "id": call_id(item), "name": name, "input": input };
+                let mut block = object! { "type": "tool_use", "id": call_id(item), "name": name, "input": input };
                 block.fill(own, "");
                 add_model_block(to, block);
             }
             // Claude refuses thinking without its signature. Other servers sign none, and still want it back.
             ItemKind::Reasoning if own.first_of("signature data").is_null() && mentions(&endpoint.model, "claude") => {}
             ItemKind::Reasoning if own.is("type", "thinking") => {
-                let block =
-                    shape! { "type": "thinking", "thinking": joined_words(parts), "signature": own.text("signature") };
+                let block = object! { "type": "thinking", "thinking": joined_words(parts), "signature": string(own.text("signature")) };
                 add_model_block(to, block);
             }
             _ if !own.is_null() => add_model_block(to, own.clone()),
@@ -116,21 +116,21 @@ impl RequestFormat for Anthropic {
     fn turn(&self, _: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         let is_serial = turn.offer.settings.get("parallelToolCalls").as_bool() == Some(false);
         match turn.tool_choice {
-            Some(mode @ ("auto" | "none")) => body.put("tool_choice", shape! { "type": mode }),
-            Some("required") => body.put("tool_choice", shape! { "type": "any" }),
-            Some(name) => body.put("tool_choice", shape! { "type": "tool", "name": name }),
+            Some(mode @ ("auto" | "none")) => body.put("tool_choice", object! { "type": string(mode) }),
+            Some("required") => body.put("tool_choice", object! { "type": "any" }),
+            Some(name) => body.put("tool_choice", object! { "type": "tool", "name": string(name) }),
             None => {}
         }
         if is_serial && turn.has_tools && body.dig("tool_choice.type").str() != "none" {
-            body.slot("tool_choice").fill(&shape! { "type": "auto", "disable_parallel_tool_use": true }, "");
+            body.slot("tool_choice").fill(&object! { "type": "auto", "disable_parallel_tool_use": true }, "");
         }
         if !is_blank_text(turn.system) {
-            body.put("system", turn.system);
+            body.put("system", string(turn.system));
         }
         body.put("stream", turn.prompt.stream);
 
         let budget = body.dig("thinking.budget_tokens").as_u64();
-        body.fill(&shape! { "max_tokens": DEFAULT_OUTPUT_LIMIT.saturating_add(budget.unwrap_or(0)) }, "");
+        body.fill(&object! { "max_tokens": DEFAULT_OUTPUT_LIMIT.saturating_add(budget.unwrap_or(0)) }, "");
         let output_limit = clamp_output(body, "max_tokens", turn.prompt.output_clamp);
         // The budget must stay below the limit, and should leave room for an answer.
         match budget.zip(output_limit) {
@@ -156,7 +156,7 @@ fn call_id(call: &Item) -> Value {
 
 fn add_model_block(to: &mut Transcript, block: Value) {
     if to.is_empty() {
-        to.message("user").add("content", shape! { "type": "text", "text": CONTINUE });
+        to.message("user").add("content", object! { "type": "text", "text": CONTINUE });
     }
     to.message("assistant").add("content", block);
 }
@@ -166,24 +166,24 @@ fn input_blocks(parts: &[Value]) -> Result<Vec<Value>, String> {
     for part in parts {
         let block = match parts::read_part(Protocol::Anthropic, part)? {
             Part::Text(text) if is_blank_text(text) => continue,
-            Part::Text(text) => shape! { "type": "text", "text": text },
+            Part::Text(text) => object! { "type": "text", "text": string(text) },
             Part::Media(media) => {
                 let source = match media.source {
                     _ if media.medium == Medium::Audio => return Err(unsupported(Protocol::Anthropic, "audio")),
-                    Source::Url(url) => shape! { "type": "url", "url": url },
-                    Source::Id(id) => shape! { "type": "file", "file_id": id },
+                    Source::Url(url) => object! { "type": "url", "url": string(url) },
+                    Source::Id(id) => object! { "type": "file", "file_id": string(id) },
                     Source::Base64(data) if mentions(media.media_type, "text/|json") => {
                         let text = decode_base64(data).ok_or("The data of a text file must be base64.")?;
-                        shape! { "type": "text", "media_type": "text/plain", "data": &*decode(&text) }
+                        object! { "type": "text", "media_type": "text/plain", "data": string(&decode(&text)) }
                     }
                     Source::Base64(data) => {
-                        shape! { "type": "base64", "media_type": media.media_type, "data": data }
+                        object! { "type": "base64", "media_type": string(media.media_type), "data": string(data) }
                     }
                 };
                 if media.medium == Medium::Image || media.media_type.starts_with("image/") {
-                    shape! { "type": "image", "source": source }
+                    object! { "type": "image", "source": source }
                 } else {
-                    let mut document = shape! { "type": "document", "source": source };
+                    let mut document = object! { "type": "document", "source": source };
                     document.put_any("title", media.filename);
                     document
                 }

@@ -1,9 +1,9 @@
 //! Assembles tool calls from fragments, without trusting any one server's habits with ids, indexes and names.
 
 use crate::json::Json;
+use crate::text;
 use crate::wire::Offer;
 use crate::wire::draft::{Block, Draft, Fault, Feed, Kind, arguments_text, label};
-use crate::wire::text::join;
 
 /// How far a call's arguments have come. Each byte is scanned at most once.
 #[derive(Clone, Default)]
@@ -132,7 +132,7 @@ fn relate(call: &mut Block, fragment: &Fragment, offer: &Offer) -> Relation {
     let (same_id, other_id) = (has_ids && fragment.id == call.id, has_ids && fragment.id != call.id);
     let opens = fragment.arguments.trim_ascii_start().starts_with('{');
     if is_named && fragment.name != call.name {
-        let joined = join(&call.name, fragment.name, "");
+        let joined = text!(call.name, fragment.name);
         let spells_a_tool = offer.functions.iter().any(|tool| tool.name.starts_with(&joined));
         let is_rest_of_name =
             call.text.is_empty() && !other_id && (spells_a_tool || !(fragment.is_typed || offer.declares(&call.name)));

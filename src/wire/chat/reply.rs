@@ -2,12 +2,12 @@
 
 use super::{Chat, calls};
 use crate::history::Usage;
-use crate::json::{Json, Value};
+use crate::json::words::{mentions, one_of, pieces};
+use crate::json::{Json, Value, string};
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage_with_total};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::text::{join, mentions, one_of, pieces};
-use crate::wire::tree::shape;
+use crate::{object, text};
 
 const COUNTS: [&str; 6] = [
     "prompt_tokens input_tokens",
@@ -55,7 +55,7 @@ impl ReplyFormat for Chat {
             }
         }
         if !draft.tags.unfinished_answer().is_empty() {
-            add_part(&mut items, shape! { "type": "output_text", "text": draft.tags.unfinished_answer() });
+            add_part(&mut items, object! { "type": "output_text", "text": string(draft.tags.unfinished_answer()) });
         }
         let mut calls: Vec<Block> = Vec::new();
         for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
@@ -107,7 +107,7 @@ fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), 
         _ if choice.is("finish_reason", CUT) || choice.is("native_finish_reason", CUT) => Finish::Truncated,
         reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
         reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
-            return Err(fault("server_error", &join("the reply ended with the reason \"", reason, "\"")));
+            return Err(fault("server_error", &text!("the reply ended with the reason \"", reason, "\"")));
         }
         reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
         _ => Finish::Complete,
@@ -241,9 +241,9 @@ fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
 }
 
 fn reasoning_item(block: &Block) -> Value {
-    let mut item = shape! { "type": "reasoning", "content": Vec::new() };
+    let mut item = object! { "type": "reasoning", "content": Vec::new() };
     if !block.text.is_empty() {
-        item.add("rawContent", shape! { "type": "reasoning_text", "text": &block.text });
+        item.add("rawContent", object! { "type": "reasoning_text", "text": &block.text });
     }
     item.put_any("providerData.chat", &block.data);
     if !matches!(&*block.name, "" | "reasoning") {

@@ -2,14 +2,14 @@
 
 use super::{Chat, tags};
 use crate::history::{Item, ItemKind};
-use crate::json::{Json, Value};
+use crate::json::words::mentions;
+use crate::json::{Json, Value, string};
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields};
 use crate::wire::settings::unsupported;
-use crate::wire::text::{join, mentions};
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::shape;
 use crate::wire::{Endpoint, Offer, Protocol};
+use crate::{object, text};
 
 impl RequestFormat for Chat {
     fn setting_places(&self) -> &'static str {
@@ -21,17 +21,17 @@ impl RequestFormat for Chat {
     fn offer(&self, endpoint: &Endpoint, offer: &Offer, body: &mut Value) -> Result<(), String> {
         body.put("model", &endpoint.model);
         for tool in &offer.functions {
-            let function = shape! {
+            let function = object! {
                 "name": &tool.name,
                 "description": &tool.description,
                 "parameters": tool.parameters()?,
                 "strict": tool.strict,
             };
-            body.add("tools", shape! { "type": "function", "function": function });
+            body.add("tools", object! { "type": "function", "function": function });
         }
         if let Some(output) = &offer.output {
-            let schema = shape! { "name": &output.name, "strict": output.strict, "schema": output.parsed_schema()? };
-            body.put("response_format", shape! { "type": "json_schema", "json_schema": schema });
+            let schema = object! { "name": &output.name, "strict": output.strict, "schema": output.parsed_schema()? };
+            body.put("response_format", object! { "type": "json_schema", "json_schema": schema });
         }
         Ok(())
     }
@@ -44,7 +44,7 @@ impl RequestFormat for Chat {
                 let is_system = item.kind() == ItemKind::System
                     && (!is_mistral(endpoint) || matches!(to.role(), "" | "system" | "user"));
                 let mut message =
-                    shape! { "role": if is_system { "system" } else { "user" }, "content": joined_words(parts) };
+                    object! { "role": if is_system { "system" } else { "user" }, "content": joined_words(parts) };
                 for part in item.get("content").list() {
                     message.add("content", input_part(part)?);
                 }
@@ -55,7 +55,7 @@ impl RequestFormat for Chat {
             ItemKind::Call => add_call(endpoint, to, item),
             ItemKind::CallResult => {
                 let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
-                let message = shape! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
+                let message = object! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
                 to.push(with_provider_fields(message, item));
             }
             ItemKind::Opaque | ItemKind::Invalid => {}
@@ -65,7 +65,7 @@ impl RequestFormat for Chat {
 
     fn attach(&self, endpoint: &Endpoint, to: &mut Transcript) {
         let content = std::mem::take(&mut to.attachments);
-        push_input(endpoint, to, shape! { "role": "user", "content": content });
+        push_input(endpoint, to, object! { "role": "user", "content": content });
     }
 
     fn needs_user_turn(&self, endpoint: &Endpoint, transcript: &Transcript) -> bool {
@@ -74,8 +74,10 @@ impl RequestFormat for Chat {
 
     fn turn(&self, endpoint: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         match turn.tool_choice {
-            Some(mode @ ("auto" | "required" | "none")) => body.put("tool_choice", mode),
-            Some(name) => body.put("tool_choice", shape! { "type": "function", "function": shape! { "name": name } }),
+            Some(mode @ ("auto" | "required" | "none")) => body.put("tool_choice", string(mode)),
+            Some(name) => {
+                body.put("tool_choice", object! { "type": "function", "function": object! { "name": string(name) } })
+            }
             None => {}
         }
         body.put("stream", turn.prompt.stream);
@@ -91,7 +93,7 @@ impl RequestFormat for Chat {
             let own = body.take("max_tokens").as_u64();
             clamp_output(body, limit_key, own);
         }
-        let system = (!turn.system.is_empty()).then(|| shape! { "role": "system", "content": turn.system });
+        let system = (!turn.system.is_empty()).then(|| object! { "role": "system", "content": string(turn.system) });
         let output_limit = clamp_output(body, limit_key, turn.prompt.output_clamp);
         Layout { history_key: "messages", first_message: system.into(), output_limit }
     }
@@ -127,28 +129,28 @@ fn call_id(endpoint: &Endpoint, call: &Item) -> Value {
 fn push_input(endpoint: &Endpoint, to: &mut Transcript, message: Value) {
     if to.role() == "tool" && is_mistral(endpoint) {
         // Mistral refuses a user message straight after a tool's.
-        to.push(shape! { "role": "assistant", "content": "I have the results." });
+        to.push(object! { "role": "assistant", "content": "I have the results." });
     }
     to.push(message);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {
     let mut encoded = match parts::read_part(Protocol::Chat, part)? {
-        Part::Text(text) => shape! { "type": "text", "text": text },
+        Part::Text(text) => object! { "type": "text", "text": string(text) },
         Part::Media(media) => match (media.medium, media.source) {
             (Medium::Image, Source::Base64(_) | Source::Url(_)) => {
-                let mut image = shape! { "url": media.reference() };
+                let mut image = object! { "url": media.reference() };
                 image.copy(part, "detail");
                 image.fill(part.dig("providerData.image_url"), "");
-                shape! { "type": "image_url", "image_url": image }
+                object! { "type": "image_url", "image_url": image }
             }
-            (Medium::File, Source::Id(id)) => shape! { "type": "file", "file": shape! { "file_id": id } },
+            (Medium::File, Source::Id(id)) => object! { "type": "file", "file": object! { "file_id": string(id) } },
             (Medium::File, Source::Base64(_)) => {
-                shape! { "type": "file", "file": shape! { "file_data": media.reference(), "filename": media.name() } }
+                object! { "type": "file", "file": object! { "file_data": media.reference(), "filename": media.name() } }
             }
             (Medium::Audio, Source::Base64(data)) => {
                 let format = if mentions(media.media_type, "mp3|mpeg") { "mp3" } else { "wav" };
-                shape! { "type": "input_audio", "input_audio": shape! { "data": data, "format": format } }
+                object! { "type": "input_audio", "input_audio": object! { "data": string(data), "format": format } }
             }
             _ => return Err(unsupported(Protocol::Chat, "a file or audio by URL, or an image or audio by id")),
         },
@@ -162,7 +164,7 @@ fn answer(to: &mut Transcript) -> &mut Value {
     let said = to.open.text("content");
     let is_finished = !said.is_empty() && !said.ends_with(tags::CLOSE) && to.open.get("tool_calls").is_null();
     if is_finished || !to.ends_with_model() {
-        to.push(shape! { "role": "assistant", "content": Json::Null });
+        to.push(object! { "role": "assistant", "content": Json::Null });
     }
     &mut to.open
 }
@@ -171,7 +173,7 @@ fn answer(to: &mut Transcript) -> &mut Value {
 fn add_answer(to: &mut Transcript, text: String) {
     let message = answer(to);
     match message.get("content") {
-        Json::List(_) => message.add("content", shape! { "type": "text", "text": text }),
+        Json::List(_) => message.add("content", object! { "type": "text", "text": text }),
         _ => message.add_text("content", &text),
     }
 }
@@ -187,19 +189,19 @@ fn add_reasoning(to: &mut Transcript, item: &Item) {
         "reasoning_content" => message.add_text("reasoning_content", &text),
         _ if text.is_empty() => {}
         "content" if message.text("content").is_empty() => {
-            let thinking = vec![shape! { "type": "text", "text": text }];
-            message.add("content", shape! { "type": "thinking", "thinking": thinking });
+            let thinking = vec![object! { "type": "text", "text": text }];
+            message.add("content", object! { "type": "thinking", "thinking": thinking });
         }
         "content" => {}
-        "tags" => message.add_text("content", &join(tags::OPEN, &text, tags::CLOSE)),
+        "tags" => message.add_text("content", &text!(tags::OPEN, text, tags::CLOSE)),
         "reasoning_text" => message.add_text("reasoning_text", &text),
         _ => message.add_text("reasoning", &text),
     }
 }
 
 fn add_call(endpoint: &Endpoint, to: &mut Transcript, item: &Item) {
-    let function = shape! { "name": parts::call_name(item), "arguments": parts::arguments_json(item) };
-    let mut call = shape! { "id": call_id(endpoint, item), "type": "function", "function": function };
+    let function = object! { "name": parts::call_name(item), "arguments": parts::arguments_json(item) };
+    let mut call = object! { "id": call_id(endpoint, item), "type": "function", "function": function };
     if !to.ends_with_model() {
         answer(to);
     }

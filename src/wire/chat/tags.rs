@@ -1,7 +1,7 @@
 //! Servers with no reasoning parser leave it at the start of the content, between `<think>` tags.
 
+use crate::json::words::cut;
 use crate::wire::draft::Kind;
-use crate::wire::text::cut;
 
 pub const OPEN: &str = "<think>";
 pub const CLOSE: &str = "</think>";

@@ -2,12 +2,12 @@
 
 use super::Gemini;
 use crate::history::Usage;
+use crate::json::words::mentions;
 use crate::json::{Json, Value};
 use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, arguments_text, fault, usage};
 use crate::wire::reader::ReplyFormat;
-use crate::wire::text::{join, mentions};
-use crate::wire::tree::shape;
+use crate::{object, text};
 
 const COUNTS: [&str; 6] = [
     "promptTokenCount",
@@ -25,7 +25,7 @@ impl ReplyFormat for Gemini {
         let candidates = event.get("candidates").list();
         let Some(candidate) = candidates.iter().find(|one| one.get("index").as_u64().unwrap_or(0) == 0) else {
             if let Some(reason) = event.dig("promptFeedback.blockReason").as_str() {
-                draft.finish = Some(Finish::Refused(join("the prompt was blocked: ", reason, "")));
+                draft.finish = Some(Finish::Refused(text!("the prompt was blocked: ", reason)));
             }
             return Ok(());
         };
@@ -38,7 +38,7 @@ impl ReplyFormat for Gemini {
             draft.keep(at).copy(candidate, "groundingMetadata");
         }
         let reason = candidate.text("finishReason");
-        let explained = || join(reason, " ", candidate.text("finishMessage")).trim_ascii().to_owned();
+        let explained = || text!(reason, " ", candidate.text("finishMessage")).trim_ascii().to_owned();
         let has_calls = || draft.find(&|block| block.kind == Kind::Call).is_some();
         let finish = match reason {
             "" if draft.whole && feed.raw.starts_with('{') && !draft.blocks.is_empty() => Finish::Complete,
@@ -50,7 +50,7 @@ impl ReplyFormat for Gemini {
             }
             _ if has_calls() => Finish::Complete,
             _ if mentions(reason, "MALFORMED|TOOL_CALL") => Finish::Unfinished,
-            _ => return Err(fault("stopped", &join("the model stopped with the reason ", &explained(), ""))),
+            _ => return Err(fault("stopped", &text!("the model stopped with the reason ", &explained()))),
         };
         if matches!(draft.finish, None | Some(Finish::Complete)) {
             draft.finish = Some(finish);
@@ -65,7 +65,7 @@ impl ReplyFormat for Gemini {
                 Kind::Text | Kind::Refusal => block.part(),
                 Kind::Reasoning => block.reasoning_item(),
                 Kind::Call => block.call_item(),
-                Kind::Opaque => shape! { "type": "unknown" },
+                Kind::Opaque => object! { "type": "unknown" },
             };
             item.put_any("providerData.gemini", &block.data);
             if block.kind == Kind::Text { add_part(&mut items, item) } else { items.push(item) }

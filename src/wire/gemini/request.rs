@@ -2,15 +2,16 @@
 
 use super::Gemini;
 use crate::history::{Item, ItemKind};
+use crate::json::string;
+use crate::json::words::{mentions, one_of};
 use crate::json::{Json, Value};
 use crate::wire::encoder::{CONTINUE, Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Part, Source, joined_words, parts_of, with_provider_fields, words};
 use crate::wire::schema::{describe_refused, walk};
 use crate::wire::settings::thinking_budget;
-use crate::wire::text::{join, mentions, one_of};
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
+use crate::{object, text};
 
 impl RequestFormat for Gemini {
     fn setting_places(&self) -> &'static str {
@@ -26,10 +27,10 @@ impl RequestFormat for Gemini {
             let mut schema = tool.parameters()?;
             walk(&mut schema, fit_schema);
             let (name, description) = (string(&tool.name), string(&tool.description));
-            functions.push(shape! { "name": name, "description": description, "parametersJsonSchema": schema });
+            functions.push(object! { "name": name, "description": description, "parametersJsonSchema": schema });
         }
         if !functions.is_empty() {
-            body.add("tools", shape! { "functionDeclarations": functions });
+            body.add("tools", object! { "functionDeclarations": functions });
         }
         if let Some(output) = offer.output.as_ref().filter(|_| !asks_for_json_in_words(endpoint, offer)) {
             let mut schema = output.parsed_schema()?;
@@ -41,10 +42,10 @@ impl RequestFormat for Gemini {
         let mut thinking = match reasoning.text("effort") {
             "" => Json::Null,
             effort if effort == "none" || is_before_3(endpoint) => {
-                shape! { "thinkingBudget": thinking_budget(effort) }
+                object! { "thinkingBudget": thinking_budget(effort) }
             }
-            "xhigh" | "max" => shape! { "thinkingLevel": "HIGH" },
-            effort => shape! { "thinkingLevel": effort.to_ascii_uppercase() },
+            "xhigh" | "max" => object! { "thinkingLevel": "HIGH" },
+            effort => object! { "thinkingLevel": effort.to_ascii_uppercase() },
         };
         if reasoning.has("summary") {
             thinking.put("includeThoughts", true);
@@ -58,7 +59,7 @@ impl RequestFormat for Gemini {
         match item.kind() {
             ItemKind::System => to.add_system(&joined_words(parts)),
             ItemKind::User => {
-                let mut message = shape! { "role": "user" };
+                let mut message = object! { "role": "user" };
                 for part in parts.iter().filter(|part| !parts::is_text(part) || !words(part).is_empty()) {
                     message.add("parts", input_part(part)?);
                 }
@@ -68,14 +69,14 @@ impl RequestFormat for Gemini {
             }
             ItemKind::CallResult => {
                 let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
-                let mut response = shape! { "name": parts::call_name(call), "response": shape! { "output": text } };
+                let mut response = object! { "name": parts::call_name(call), "response": object! { "output": text } };
                 // Only an id that Gemini gave. Without one, results are matched to calls by their order.
                 response.copy(call.dig("providerData.gemini.functionCall"), "id");
-                to.message("user").add("parts", shape! { "functionResponse": response });
+                to.message("user").add("parts", object! { "functionResponse": response });
             }
             ItemKind::Assistant => {
                 for part in parts.iter().filter(|part| !words(part).is_empty()) {
-                    let mut encoded = shape! { "text": words(part) };
+                    let mut encoded = object! { "text": string(words(part)) };
                     encoded.copy(part.dig("providerData.gemini"), "thoughtSignature");
                     add_model_part(to, encoded);
                 }
@@ -91,7 +92,7 @@ impl RequestFormat for Gemini {
                 add_model_part(to, part);
             }
             ItemKind::Reasoning if !own.is_null() => {
-                let mut part = shape! { "text": joined_words(parts) };
+                let mut part = object! { "text": joined_words(parts) };
                 part.fill(own, "");
                 add_model_part(to, part);
             }
@@ -103,7 +104,7 @@ impl RequestFormat for Gemini {
 
     fn attach(&self, _: &Endpoint, to: &mut Transcript) {
         let parts = std::mem::take(&mut to.attachments);
-        to.push(shape! { "role": "user", "parts": parts });
+        to.push(object! { "role": "user", "parts": parts });
     }
 
     fn needs_user_turn(&self, _: &Endpoint, transcript: &Transcript) -> bool {
@@ -112,19 +113,19 @@ impl RequestFormat for Gemini {
 
     fn turn(&self, endpoint: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         let calling = match turn.tool_choice.filter(|_| !turn.offer.functions.is_empty()) {
-            Some("auto") => shape! { "mode": "AUTO" },
-            Some("none") => shape! { "mode": "NONE" },
-            Some("required") => shape! { "mode": "ANY" },
-            Some(name) => shape! { "mode": "ANY", "allowedFunctionNames": vec![string(name)] },
+            Some("auto") => object! { "mode": "AUTO" },
+            Some("none") => object! { "mode": "NONE" },
+            Some("required") => object! { "mode": "ANY" },
+            Some(name) => object! { "mode": "ANY", "allowedFunctionNames": vec![string(name)] },
             None => Json::Null,
         };
         body.put_any("toolConfig.functionCallingConfig", &calling);
         if !turn.system.is_empty() {
-            body.add("systemInstruction.parts", shape! { "text": turn.system });
+            body.add("systemInstruction.parts", object! { "text": string(turn.system) });
         }
         if let Some(output) = turn.offer.output.as_ref().filter(|_| asks_for_json_in_words(endpoint, turn.offer)) {
             let ask = "Give your final answer as JSON alone, with no code fence. It must fit this JSON Schema: ";
-            body.add("systemInstruction.parts", shape! { "text": join(ask, &output.schema, "") });
+            body.add("systemInstruction.parts", object! { "text": text!(ask, output.schema) });
         }
         let output_limit = clamp_output(body, "generationConfig.maxOutputTokens", turn.prompt.output_clamp);
         Layout { history_key: "contents", first_message: Json::Null, output_limit }
@@ -142,19 +143,19 @@ fn asks_for_json_in_words(endpoint: &Endpoint, offer: &Offer) -> bool {
 
 fn add_model_part(to: &mut Transcript, part: Value) {
     if to.is_empty() {
-        to.message("user").add("parts", shape! { "text": CONTINUE });
+        to.message("user").add("parts", object! { "text": CONTINUE });
     }
     to.message("model").add("parts", part);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {
     let encoded = match parts::read_part(Protocol::Gemini, part)? {
-        Part::Text(text) => shape! { "text": text },
+        Part::Text(text) => object! { "text": string(text) },
         Part::Media(media) => match (media.source, media.media_type) {
             (Source::Base64(data), kind) => {
-                shape! { "inlineData": shape! { "mimeType": kind, "data": data } }
+                object! { "inlineData": object! { "mimeType": string(kind), "data": string(data) } }
             }
-            (_, kind) => shape! { "fileData": shape! { "mimeType": kind, "fileUri": media.reference() } },
+            (_, kind) => object! { "fileData": object! { "mimeType": string(kind), "fileUri": media.reference() } },
         },
     };
     Ok(with_provider_fields(encoded, part))

@@ -2,13 +2,13 @@
 
 use super::Responses;
 use crate::history::Usage;
-use crate::json::{Json, Value};
+use crate::json::words::{one_of, pieces};
+use crate::json::{Json, Value, string};
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, arguments_text, fault, label, usage_with_total};
 use crate::wire::parts::joined_words;
 use crate::wire::reader::ReplyFormat;
-use crate::wire::text::{join, one_of, pieces};
-use crate::wire::tree::shape;
 use crate::wire::{Delta, Finish};
+use crate::{object, text};
 
 const COUNTS: [&str; 6] = [
     "input_tokens",
@@ -184,7 +184,7 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
         "completed" => Finish::Complete,
         "failed" | "error" => return Err(fault("server_error", "the server says that the response failed")),
         _ => {
-            return Err(fault("not_completed", &join("the response's status is \"", status, "\", not completed")));
+            return Err(fault("not_completed", &text!("the response's status is \"", status, "\", not completed")));
         }
     };
     // The closing event should repeat every item, but some servers leave its output empty.
@@ -224,8 +224,8 @@ fn read_response(draft: &mut Draft, response: &Json, name: &str, feed: &mut Feed
 
 /// A part of a message or a summary, with what flyball does not read under `providerData`.
 fn part(kind: &'static str, key: &'static str, from: &Value, known: &str) -> Value {
-    let mut part = shape! { "type": kind };
-    part.put(key, from.text(key));
+    let mut part = object! { "type": kind };
+    part.put(key, string(from.text(key)));
     part.put_any("providerData", &from.without(known));
     part
 }
@@ -236,9 +236,9 @@ fn item(block: &Block) -> Option<Value> {
         Kind::Call => {
             let mut call = block.call_item();
             if block.text.is_empty() && data.has("arguments") {
-                call.put("arguments", &*arguments_text(data.get("arguments")));
+                call.put("arguments", string(&arguments_text(data.get("arguments"))));
             }
-            call.put("callId", data.text("call_id"));
+            call.put("callId", string(data.text("call_id")));
             call.copy(data, "namespace");
             call.put("providerData", data.without("call_id name namespace status arguments"));
             call.put("providerData.type", "function_call");
@@ -259,19 +259,19 @@ fn item(block: &Block) -> Option<Value> {
         Kind::Opaque => match data.text("type") {
             "" => return None,
             "compaction" => {
-                let mut compaction = shape! { "type": "compaction" };
+                let mut compaction = object! { "type": "compaction" };
                 compaction.copy(data, "encrypted_content");
                 compaction
             }
             name if name.ends_with("_call") || name.starts_with("mcp_") => {
-                let mut call = shape! { "type": "hosted_tool_call", "name": name };
+                let mut call = object! { "type": "hosted_tool_call", "name": string(name) };
                 call.copy(data, "status");
                 let moved = if data.text("result").is_empty() { "status" } else { "status result" };
                 call.put_any("output", &data.first_of("result output").str().into());
                 call.put("providerData", data.without(moved));
                 call
             }
-            _ => shape! { "type": "unknown", "providerData": data.clone() },
+            _ => object! { "type": "unknown", "providerData": data.clone() },
         },
     };
     item.copy(data, "id");
@@ -280,11 +280,11 @@ fn item(block: &Block) -> Option<Value> {
 
 fn message(block: &Block) -> Option<Value> {
     let data = &block.data;
-    let mut message = shape! { "type": "message", "role": "assistant", "status": "completed", "content": Vec::new() };
+    let mut message = object! { "type": "message", "role": "assistant", "status": "completed", "content": Vec::new() };
     let given = data.get("content").each();
     if joined_words(given).is_empty() {
         if !data.text("refusal").is_empty() {
-            message.add("content", shape! { "type": "refusal", "refusal": data.get("refusal") });
+            message.add("content", object! { "type": "refusal", "refusal": data.get("refusal") });
         }
         if !block.text.is_empty() || !given.is_empty() {
             message.add("content", block.part());
@@ -294,7 +294,7 @@ fn message(block: &Block) -> Option<Value> {
             match from.text("type") {
                 "refusal" => message.add("content", part("refusal", "refusal", from, "type refusal")),
                 "output_text" | "text" => message.add("content", part("output_text", "text", from, "type text")),
-                "" => message.add("content", shape! { "type": "output_text", "text": from.str() }),
+                "" => message.add("content", object! { "type": "output_text", "text": string(from.str()) }),
                 _ => {}
             }
         }

@@ -2,13 +2,14 @@
 
 use super::Responses;
 use crate::history::{Item, ItemKind};
+use crate::json::string;
+use crate::json::words::one_of;
 use crate::json::{Json, Value};
+use crate::object;
 use crate::wire::encoder::{Layout, RequestFormat, Turn, clamp_output};
 use crate::wire::parts::{self, Medium, Part, Source, joined_words, parts_of, with_provider_fields, words};
 use crate::wire::settings::unsupported;
-use crate::wire::text::one_of;
 use crate::wire::transcript::Transcript;
-use crate::wire::tree::{shape, string};
 use crate::wire::{Endpoint, Offer, Protocol};
 
 /// OpenAI refuses a lower `max_output_tokens`.
@@ -25,7 +26,7 @@ impl RequestFormat for Responses {
         body.put("model", &endpoint.model);
         body.put("tools", Vec::new());
         for tool in &offer.functions {
-            let function = shape! {
+            let function = object! {
                 "type": "function",
                 "name": &tool.name,
                 "description": &tool.description,
@@ -38,7 +39,7 @@ impl RequestFormat for Responses {
             let (name, schema) = (string(&output.name), output.parsed_schema()?);
             body.put(
                 "text.format",
-                shape! { "type": "json_schema", "name": name, "strict": output.strict, "schema": schema },
+                object! { "type": "json_schema", "name": name, "strict": output.strict, "schema": schema },
             );
         }
         for rule in offer.settings.get("contextManagement").list() {
@@ -65,11 +66,11 @@ impl RequestFormat for Responses {
                     input_parts(parts, true)?
                 };
                 let role = string(item.text("role"));
-                with_provider_fields(shape! { "role": role, "content": content }, item)
+                with_provider_fields(object! { "role": role, "content": content }, item)
             }
             ItemKind::Assistant => assistant_message(item),
             ItemKind::Call => {
-                let mut encoded = shape! {
+                let mut encoded = object! {
                     "type": "function_call",
                     "name": parts::call_name(item),
                     "call_id": call_id(item),
@@ -86,14 +87,15 @@ impl RequestFormat for Responses {
             ItemKind::CallResult => {
                 let is_plain = item.get("output").list().is_empty() && parts.iter().all(parts::is_text);
                 let output = if is_plain { joined_words(parts).into() } else { input_parts(parts, false)? };
-                let mut encoded = shape! { "type": "function_call_output", "call_id": call_id(call), "output": output };
+                let mut encoded =
+                    object! { "type": "function_call_output", "call_id": call_id(call), "output": output };
                 encoded.copy(item, "status");
                 with_provider_fields(encoded, item)
             }
             ItemKind::Reasoning if data.is("type", "reasoning") || item.text("id").starts_with("rs_") => {
-                let mut encoded = shape! { "type": "reasoning", "summary": Vec::new() };
+                let mut encoded = object! { "type": "reasoning", "summary": Vec::new() };
                 for part in parts {
-                    encoded.add("summary", shape! { "type": "summary_text", "text": words(part) });
+                    encoded.add("summary", object! { "type": "summary_text", "text": string(words(part)) });
                 }
                 encoded.copy(item, "id");
                 encoded.put_any("encrypted_content", data.first_of("encrypted_content encryptedContent"));
@@ -125,15 +127,15 @@ impl RequestFormat for Responses {
 
     fn turn(&self, _: &Endpoint, turn: &Turn, body: &mut Value) -> Layout {
         match turn.tool_choice {
-            Some(mode) if one_of(mode, "auto required none") => body.put("tool_choice", mode),
+            Some(mode) if one_of(mode, "auto required none") => body.put("tool_choice", string(mode)),
             Some(name) if turn.offer.declares(name) => {
-                body.put("tool_choice", shape! { "type": "function", "name": name });
+                body.put("tool_choice", object! { "type": "function", "name": string(name) });
             }
-            Some(hosted) => body.put("tool_choice", shape! { "type": hosted }),
+            Some(hosted) => body.put("tool_choice", object! { "type": string(hosted) }),
             None => {}
         }
         if !turn.system.is_empty() {
-            body.put("instructions", turn.system);
+            body.put("instructions", string(turn.system));
         }
         body.put("stream", turn.prompt.stream);
         let clamp = turn.prompt.output_clamp.map(|clamp| clamp.max(LEAST_OUTPUT_LIMIT));
@@ -151,15 +153,15 @@ fn call_id(call: &Item) -> Value {
 
 fn assistant_message(item: &Item) -> Value {
     let (id, data) = (item.text("id"), item.get("providerData"));
-    let mut message = shape! { "type": "message", "role": "assistant", "content": joined_words(parts_of(item)) };
+    let mut message = object! { "type": "message", "role": "assistant", "content": joined_words(parts_of(item)) };
     message.copy(data, "phase");
     message.copy(item, "phase");
     // Only this protocol gives a message such an id, or both an id and `providerData`. Any other goes as plain text.
     if id.starts_with("msg_") || !(id.is_empty() || data.is_null()) {
         for part in parts_of(item) {
             let mut encoded = match part.text("type") {
-                "refusal" => shape! { "type": "refusal", "refusal": words(part) },
-                _ => shape! { "type": "output_text", "text": words(part), "annotations": Vec::new() },
+                "refusal" => object! { "type": "refusal", "refusal": string(words(part)) },
+                _ => object! { "type": "output_text", "text": string(words(part)), "annotations": Vec::new() },
             };
             encoded.copy(part.get("providerData"), "annotations");
             encoded.fill(part.get("providerData"), "");
@@ -175,7 +177,7 @@ fn input_parts(parts: &[Value], is_message: bool) -> Result<Value, String> {
     let mut list = Vec::new();
     for part in parts {
         let mut encoded = match parts::read_part(Protocol::Responses, part)? {
-            Part::Text(text) => shape! { "type": "input_text", "text": text },
+            Part::Text(text) => object! { "type": "input_text", "text": string(text) },
             Part::Media(media) => {
                 let (kind, key) = match (media.medium, media.source) {
                     (Medium::Audio, _) => return Err(unsupported(Protocol::Responses, "audio")),
@@ -185,7 +187,7 @@ fn input_parts(parts: &[Value], is_message: bool) -> Result<Value, String> {
                     (Medium::File, Source::Url(_)) => ("input_file", "file_url"),
                     (Medium::File, Source::Base64(_)) => ("input_file", "file_data"),
                 };
-                let mut encoded = shape! { "type": kind };
+                let mut encoded = object! { "type": kind };
                 encoded.put(key, media.reference());
                 match media.medium {
                     Medium::Image if is_message => encoded.put("detail", "auto"),

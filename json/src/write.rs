@@ -2,19 +2,21 @@
 //! byte by byte, which took a tenth of a long run.
 
 use super::Json;
+use std::mem::MaybeUninit;
 
 /// Appends `value` as JSON text.
+#[inline(never)]
 pub fn write(out: &mut Vec<u8>, value: &Json) {
     match value {
         Json::Str(text) => write_text(out, text),
-        Json::Null => out.extend_from_slice(b"null"),
-        Json::Bool(flag) => out.extend_from_slice(if *flag { b"true" } else { b"false" }),
+        Json::Null => put(out, b"null"),
+        Json::Bool(flag) => put(out, if *flag { b"true" } else { b"false" }),
         Json::Int(number) => {
-            out.extend_from_slice(if *number < 0 { b"-" } else { b"" });
+            put(out, if *number < 0 { b"-" } else { b"" });
             write_count(out, number.unsigned_abs());
         }
         Json::Float(number) if !number.is_finite() => write(out, &Json::Null),
-        Json::Float(number) => out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes()),
+        Json::Float(number) => put(out, zmij::Buffer::new().format_finite(*number).as_bytes()),
         Json::List(items) => {
             out.push(b'[');
             for item in items {
@@ -36,6 +38,29 @@ pub fn write(out: &mut Vec<u8>, value: &Json) {
     }
 }
 
+/// Appends `bytes`. A copy of unknown length is a call out of wasm, so short ones go as two pieces that may overlap.
+#[inline(never)]
+pub fn put(out: &mut Vec<u8>, bytes: &[u8]) {
+    fn ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[u8]) {
+        for at in [0, from.len() - N] {
+            to[at..at + N].copy_from_slice(&<[u8; N]>::try_from(&from[at..at + N]).unwrap().map(MaybeUninit::new));
+        }
+    }
+    out.reserve(bytes.len());
+    let room = &mut out.spare_capacity_mut()[..bytes.len()];
+    match bytes.len() {
+        0 => {}
+        1 => ends::<1>(room, bytes),
+        2..4 => ends::<2>(room, bytes),
+        4..8 => ends::<4>(room, bytes),
+        8..16 => ends::<8>(room, bytes),
+        16..=32 => ends::<16>(room, bytes),
+        _ => return out.extend_from_slice(bytes),
+    }
+    // SAFETY: the two ends cover all of `room`.
+    unsafe { out.set_len(out.len() + bytes.len()) }
+}
+
 fn close(out: &mut Vec<u8>, bracket: u8) {
     match out.last_mut() {
         Some(comma @ b',') => *comma = bracket,
@@ -47,12 +72,13 @@ fn close(out: &mut Vec<u8>, bracket: u8) {
 pub fn write_count(out: &mut Vec<u8>, count: u64) {
     match count {
         0..=9 => out.push(b'0' + count as u8),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes()),
+        _ => put(out, itoa::Buffer::new().format(count).as_bytes()),
     }
 }
 
 /// How many bytes at the start of `text` need no escape.
-fn plain_bytes(text: &[u8]) -> usize {
+#[inline(always)]
+pub(crate) fn plain_bytes(text: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let mut at = 0;
     while let Some(word) = text[at..].first_chunk().map(|bytes| u64::from_le_bytes(*bytes)) {
@@ -71,26 +97,27 @@ fn plain_bytes(text: &[u8]) -> usize {
     at
 }
 
+#[inline(never)]
 pub fn write_text(out: &mut Vec<u8>, text: &str) {
     let mut rest = text.as_bytes();
     out.push(b'"');
     loop {
         let (plain, after) = rest.split_at(plain_bytes(rest));
-        out.extend_from_slice(plain);
+        put(out, plain);
         let [byte, after @ ..] = after else { return out.push(b'"') };
         let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit & 15)];
         match b"\"\\\n\r\t\x08\x0c".iter().position(|short| short == byte) {
-            Some(index) => out.extend_from_slice(&[b'\\', b"\"\\nrtbf"[index]]),
-            None => out.extend_from_slice(&[b'\\', b'u', b'0', b'0', hex(byte >> 4), hex(*byte)]),
+            Some(index) => put(out, &[b'\\', b"\"\\nrtbf"[index]]),
+            None => put(out, &[b'\\', b'u', b'0', b'0', hex(byte >> 4), hex(*byte)]),
         }
         rest = after;
     }
 }
 
-/// The text that `fill` writes with the functions of this module.
+/// The text that `fill` writes with the functions of this module, starting with `room` for it.
 #[inline(never)]
-pub(crate) fn written(fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
-    let mut out = Vec::with_capacity(512);
+pub fn written(room: usize, fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
+    let mut out = Vec::with_capacity(room);
     fill(&mut out);
     debug_assert!(std::str::from_utf8(&out).is_ok());
     // SAFETY: the crate writes only ASCII, and `str`s cut at ASCII. Checking would read every byte again.
@@ -98,5 +125,5 @@ pub(crate) fn written(fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
 }
 
 pub fn to_string(value: &Json) -> String {
-    written(&mut |out| write(out, value))
+    written(256, &mut |out| write(out, value))
 }

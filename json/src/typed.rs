@@ -3,7 +3,8 @@
 //! These stand in for serde's derives, which made the wasm a tenth larger: reading notes its first
 //! fault and goes on, so a field costs one call and no early return.
 
-use super::{Json, Value, write, write_count, write_text};
+use super::{Json, Value, copy, put, write, write_count, write_text};
+use std::cell::Cell;
 use std::rc::Rc;
 
 pub trait Typed: Sized {
@@ -50,7 +51,7 @@ impl Reading {
 
     /// Names the first field that did not fit.
     pub fn finish(&self) -> Result<(), String> {
-        self.fault.map_or(Ok(()), |field| Err(format!("`{field}` is missing or has the wrong type")))
+        self.fault.map_or(Ok(()), |field| Err(crate::text!("`", field, "` is missing or has the wrong type")))
     }
 }
 
@@ -89,13 +90,13 @@ macro_rules! leaves {
 
 leaves! {
     () => |json| json.is_null().then_some(()), |out, _unit| write(out, &Json::Null);
-    bool => |json| json.as_bool(), |out, flag| out.extend_from_slice(if *flag { b"true" } else { b"false" });
+    bool => |json| json.as_bool(), |out, flag| write(out, &Json::Bool(*flag));
     u64 => |json| json.as_u64(), |out, number| write_count(out, (*number).min(i64::MAX as u64));
     u16 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
     u32 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
     usize => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, *number as u64);
     f64 => |json| json.as_f64(), |out, number| write(out, &Json::Float(*number));
-    String => |json| json.as_str().map(String::from), |out, text| write_text(out, text);
+    String => |json| json.as_str().map(copy), |out, text| write_text(out, text);
     Rc<str> => |json| json.as_str().map(Rc::from), |out, text| write_text(out, text);
     Value => |json| Some(json.owned()), |out, value| write(out, value);
 }
@@ -112,6 +113,13 @@ impl<T: Writable> Writable for Option<T> {
             Some(value) => value.write_to(out),
             None => ().write_to(out),
         }
+    }
+}
+
+/// A member that is worked out on first use.
+impl<T> Typed for Cell<Option<T>> {
+    fn read(_: &Json, _: &mut Reading) -> Self {
+        Cell::new(None)
     }
 }
 
@@ -138,17 +146,13 @@ impl<T: Writable> Writable for Vec<T> {
     }
 }
 
-/// Writes a member, or with no `key` an element, after a comma if it is not the first.
+/// Writes a member, whose `key` has its quotes and colon, or with no `key` an element, after a comma if it is not the first.
 #[inline(never)]
 pub fn write_after(out: &mut Vec<u8>, key: &str, value: &dyn Writable) {
     if !matches!(out.last(), Some(b'[' | b'{')) {
         out.push(b',');
     }
-    if !key.is_empty() {
-        out.push(b'"');
-        out.extend_from_slice(key.as_bytes());
-        out.extend_from_slice(b"\":");
-    }
+    put(out, key.as_bytes());
     value.write_to(out);
 }
 
@@ -169,10 +173,10 @@ pub const fn camel_case<const N: usize>(snake: &str) -> ([u8; N], usize) {
 #[macro_export]
 #[doc(hidden)]
 macro_rules! camel {
-    ($field:ident) => {{
-        const SNAKE: &str = stringify!($field);
-        const BYTES: [u8; SNAKE.len()] = $crate::json::camel_case::<{ SNAKE.len() }>(SNAKE).0;
-        const LENGTH: usize = $crate::json::camel_case::<{ SNAKE.len() }>(SNAKE).1;
+    ($snake:expr) => {{
+        const SNAKE: &str = $snake;
+        const BYTES: [u8; SNAKE.len()] = $crate::camel_case::<{ SNAKE.len() }>(SNAKE).0;
+        const LENGTH: usize = $crate::camel_case::<{ SNAKE.len() }>(SNAKE).1;
         const CAMEL: &str = match std::str::from_utf8(BYTES.split_at(LENGTH).0) {
             Ok(camel) => camel,
             Err(_) => SNAKE,
@@ -189,10 +193,10 @@ macro_rules! typed {
     })*) => {$(
         $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* }
 
-        impl $crate::json::Typed for $name {
-            fn read(json: &$crate::json::Json, reading: &mut $crate::json::Reading) -> Self {
-                reading.expect(json, matches!(json, $crate::json::Json::Map(_)));
-                Self { $($field: reading.field(json, $crate::camel!($field)),)* }
+        impl $crate::Typed for $name {
+            fn read(json: &$crate::Json, reading: &mut $crate::Reading) -> Self {
+                reading.expect(json, matches!(json, $crate::Json::Map(_)));
+                Self { $($field: reading.field(json, $crate::camel!(stringify!($field))),)* }
             }
         }
     )*};
@@ -201,10 +205,10 @@ macro_rules! typed {
     })*) => {$(
         $crate::typed! { $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* } }
 
-        impl $crate::json::Writable for $name {
+        impl $crate::Writable for $name {
             fn write_to(&self, out: &mut Vec<u8>) {
                 out.push(b'{');
-                $($crate::json::write_after(out, $crate::camel!($field), &self.$field);)*
+                $($crate::write_after(out, $crate::camel!(concat!("\"", stringify!($field), "\":")), &self.$field);)*
                 out.push(b'}');
             }
         }
@@ -227,15 +231,15 @@ macro_rules! named {
             }
         }
 
-        impl $crate::json::Typed for $name {
-            fn read(json: &$crate::json::Json, reading: &mut $crate::json::Reading) -> Self {
+        impl $crate::Typed for $name {
+            fn read(json: &$crate::Json, reading: &mut $crate::Reading) -> Self {
                 [$(Self::$variant),*][reading.choice(json, Self::NAMES)]
             }
         }
 
-        impl $crate::json::Writable for $name {
+        impl $crate::Writable for $name {
             fn write_to(&self, out: &mut Vec<u8>) {
-                $crate::json::write_text(out, self.name());
+                $crate::write_text(out, self.name());
             }
         }
     )*};

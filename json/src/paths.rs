@@ -1,74 +1,60 @@
 //! The edits and look-ups on a JSON tree that codecs need. A path is member names joined by dots.
 
-use super::text::{one_of, pieces};
-use crate::json::{Json, Value};
+use crate::words::{one_of, pieces, same};
+use crate::{Json, Value, copy, string};
 use std::borrow::Cow;
-
-/// A string that outlives the text it was read from.
-pub(super) fn string(text: &str) -> Value {
-    text.to_owned().into()
-}
-
-/// What `shape!` and `Json::put` take. A `&str` is copied.
-pub(super) trait Member {
-    fn store(self, slot: &mut Value);
-}
-
-macro_rules! members {
-    ($($source:ty => $convert:expr),*) => {$(
-        impl Member for $source {
-            #[inline(never)]
-            fn store(self, slot: &mut Value) {
-                *slot = $convert(self);
-            }
-        }
-    )*};
-}
-
-members!(&str => string, &String => string, String => Json::from, Value => Json::from, &Json<'_> => Json::owned);
-members!(Vec<Value> => Json::from, bool => Json::from, u64 => Json::from);
-
-/// Like `object!`, but it builds in place and copies borrowed text, which takes less wasm for each member.
-macro_rules! shape {
-    ($($key:literal : $value:expr),+ $(,)?) => {{
-        let mut object = $crate::json::Json::Null;
-        $($crate::wire::tree::Member::store($value, object.push_member($key));)+
-        object
-    }};
-}
-pub(super) use shape;
 
 impl<'a> Json<'a> {
     /// A list on the way stands for its first element.
     #[inline(never)]
-    pub(super) fn dig(&self, path: &str) -> &Json<'a> {
-        pieces(path, ".").fold(self, |json, key| json.list().first().unwrap_or(json).get(key))
+    pub fn dig(&self, path: &str) -> &Json<'a> {
+        self.follow(&mut path.as_bytes())
+    }
+
+    /// Takes one path, and the space after it, from the start of `paths`.
+    #[inline(never)]
+    fn follow(&self, paths: &mut &[u8]) -> &Json<'a> {
+        let mut json = self;
+        loop {
+            let length = paths.iter().position(|byte| matches!(byte, b'.' | b' ')).unwrap_or(paths.len());
+            json = json.list().first().unwrap_or(json).named(paths.split_off(..length).unwrap_or_default());
+            if paths.split_off_first() != Some(&b'.') {
+                return json;
+            }
+        }
     }
 
     /// The first of the space-separated `paths` that holds something, or null.
     #[inline(never)]
-    pub(super) fn first_of(&self, paths: &str) -> &Json<'a> {
-        pieces(paths, " ").map(|path| self.dig(path)).find(|json| !json.is_blank()).unwrap_or(&Json::Null)
+    pub fn first_of(&self, paths: &str) -> &Json<'a> {
+        let mut paths = paths.as_bytes();
+        while !paths.is_empty() && !self.is_blank() {
+            let json = self.follow(&mut paths);
+            if !json.is_blank() {
+                return json;
+            }
+        }
+        &Json::Null
     }
 
     /// Whether the string at `path` is one of the space-separated `words`.
     #[inline(never)]
-    pub(super) fn is(&self, path: &str, words: &str) -> bool {
+    pub fn is(&self, path: &str, words: &str) -> bool {
         one_of(self.dig(path).str(), words)
     }
 
     #[inline(never)]
-    pub(super) fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         !self.first_of(path).is_null()
     }
 
-    pub(super) fn str(&self) -> &str {
+    pub fn str(&self) -> &str {
         self.as_str().unwrap_or("")
     }
 
     /// Servers write "nothing" as null, `false`, `""`, `[]` or `{}`.
     #[inline(never)]
-    pub(super) fn is_blank(&self) -> bool {
+    pub fn is_blank(&self) -> bool {
         match self {
             Json::Bool(flag) => !flag,
             Json::Int(_) | Json::Float(_) => false,
@@ -78,7 +64,7 @@ impl<'a> Json<'a> {
 
     /// The elements of a list, or a lone value as a list of one.
     #[inline(never)]
-    pub(super) fn each(&self) -> &[Json<'a>] {
+    pub fn each(&self) -> &[Json<'a>] {
         match self {
             Json::Null | Json::List(_) => self.list(),
             _ => std::slice::from_ref(self),
@@ -87,12 +73,13 @@ impl<'a> Json<'a> {
 
     /// The value at `path`, made null if it was missing.
     #[inline(never)]
-    pub(super) fn slot(&mut self, path: &'static str) -> &mut Json<'a> {
+    pub fn slot(&mut self, path: &'static str) -> &mut Json<'a> {
         pieces(path, ".").fold(self, |json, key| json.member(Cow::Borrowed(key)))
     }
 
-    fn member(&mut self, key: Cow<'a, str>) -> &mut Json<'a> {
-        let found = self.entries().iter().rposition(|(name, _)| *name == key);
+    #[inline(never)]
+    pub(crate) fn member(&mut self, key: Cow<'a, str>) -> &mut Json<'a> {
+        let found = self.entries().iter().rposition(|(name, _)| same(name.as_bytes(), key.as_bytes()));
         let entries = self.members();
         let index = found.unwrap_or(entries.len());
         if found.is_none() {
@@ -115,7 +102,7 @@ impl<'a> Json<'a> {
 
     /// Anything that is not a list becomes an empty one first.
     #[inline(never)]
-    pub(super) fn elements(&mut self) -> &mut Vec<Json<'a>> {
+    pub fn elements(&mut self) -> &mut Vec<Json<'a>> {
         match self {
             Json::List(items) => items,
             _ => {
@@ -127,13 +114,13 @@ impl<'a> Json<'a> {
 
     /// Adds to the list at `path`.
     #[inline(never)]
-    pub(super) fn add(&mut self, path: &'static str, value: Json<'a>) {
+    pub fn add(&mut self, path: &'static str, value: Json<'a>) {
         self.slot(path).elements().push(value);
     }
 
     /// Adds to the string at `path`.
     #[inline(never)]
-    pub(super) fn add_text(&mut self, path: &'static str, more: &str) {
+    pub fn add_text(&mut self, path: &'static str, more: &str) {
         match self.slot(path) {
             Json::Str(text) => text.to_mut().push_str(more),
             other => *other = string(more),
@@ -142,7 +129,7 @@ impl<'a> Json<'a> {
 
     /// Copies those of the space-separated `keys` that hold something in `from`.
     #[inline(never)]
-    pub(super) fn copy(&mut self, from: &Json, keys: &'static str) {
+    pub fn copy(&mut self, from: &Json, keys: &'static str) {
         for key in pieces(keys, " ").filter(|key| !from.get(key).is_blank()) {
             *self.slot(key) = from.get(key).owned();
         }
@@ -150,19 +137,19 @@ impl<'a> Json<'a> {
 
     /// Adds the members of `from` that this lacks, except the space-separated `reserved` ones.
     #[inline(never)]
-    pub(super) fn fill(&mut self, from: &Json, reserved: &str) {
+    pub fn fill(&mut self, from: &Json, reserved: &str) {
         let entries = self.members();
         let own = entries.len();
         for (key, value) in from.entries() {
             if !one_of(key, reserved) && !entries.iter().take(own).any(|(name, _)| name == key) {
-                entries.push((Cow::Owned((**key).to_owned()), value.owned()));
+                entries.push((Cow::Owned(copy(key)), value.owned()));
             }
         }
     }
 
     /// A copy of an object without the space-separated `keys`.
     #[inline(never)]
-    pub(super) fn without(&self, keys: &str) -> Value {
+    pub fn without(&self, keys: &str) -> Value {
         let mut rest = Json::Null;
         rest.fill(self, keys);
         rest
@@ -170,7 +157,7 @@ impl<'a> Json<'a> {
 
     /// Lays `patch` over this, object by object. A null in it removes the member.
     #[inline(never)]
-    pub(super) fn overlay(&mut self, patch: &Json<'a>) {
+    pub fn overlay(&mut self, patch: &Json<'a>) {
         for (key, value) in patch.entries() {
             match value {
                 Json::Null => drop(self.take(key)),
@@ -183,21 +170,13 @@ impl<'a> Json<'a> {
 
 impl Value {
     #[inline(never)]
-    pub(super) fn push_member(&mut self, key: &'static str) -> &mut Value {
-        let entries = self.members();
-        entries.push((Cow::Borrowed(key), Json::Null));
-        let last = entries.len() - 1;
-        &mut entries[last].1
-    }
-
-    #[inline(always)]
-    pub(super) fn put(&mut self, path: &'static str, value: impl Member) {
-        value.store(self.slot(path));
+    pub fn put(&mut self, path: &'static str, value: impl Into<Value>) {
+        *self.slot(path) = value.into();
     }
 
     /// Sets the value at `path`, unless `value` holds nothing.
     #[inline(never)]
-    pub(super) fn put_any(&mut self, path: &'static str, value: &Json) {
+    pub fn put_any(&mut self, path: &'static str, value: &Json) {
         if !value.is_blank() {
             self.put(path, value);
         }

@@ -1,19 +1,21 @@
 //! A JSON tree that keeps key order and borrows from its text.
 //!
-//! serde_json reads the text. Every typed value is then decoded from this one tree,
-//! so the wasm holds one copy of the parser instead of one for each type.
+//! Every typed value is decoded from this one tree, so the wasm holds one copy of the parser instead of one for each
+//! type. This is a crate of its own so that it can be compiled for speed, and the loop for size.
 
 mod parse;
+mod paths;
 mod typed;
+pub mod words;
 mod write;
 
 use std::borrow::Cow;
+use words::same;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
 pub use typed::{Reading, Typed, Writable, camel_case, write_after};
-pub(crate) use write::written;
-pub use write::{to_string, write, write_count, write_text};
+pub use write::{put, to_string, write, write_count, write_text, written};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json<'a> {
@@ -32,19 +34,25 @@ pub type Value = Json<'static>;
 
 static NULL: Value = Json::Null;
 
+#[inline(never)]
+pub fn copy(text: &str) -> String {
+    written(text.len(), &mut |out| put(out, text.as_bytes()))
+}
+
+/// A string that outlives the text it was read from.
+pub fn string(text: &str) -> Value {
+    copy(text).into()
+}
+
 /// Reading never fails: a missing or mistyped member reads as null, empty or `None`.
 impl<'a> Json<'a> {
     pub fn get(&self, key: &str) -> &Json<'a> {
-        let Json::Map(entries) = self else { return &NULL };
-        let (mut left, key) = (&entries[..], key.as_bytes());
-        while let [before @ .., (name, value)] = left {
-            // This is the hottest loop in reading a reply, and most names differ in length or at once.
-            if name.len() == key.len() && name.as_bytes().first() == key.first() && name.as_bytes() == key {
-                return value;
-            }
-            left = before;
-        }
-        &NULL
+        self.named(key.as_bytes())
+    }
+
+    #[inline(never)]
+    fn named(&self, key: &[u8]) -> &Json<'a> {
+        self.entries().iter().rfind(|(name, _)| same(name.as_bytes(), key)).map_or(&NULL, |(_, value)| value)
     }
 
     pub fn at(&self, index: usize) -> &Json<'a> {
@@ -82,6 +90,7 @@ impl<'a> Json<'a> {
     }
 
     /// The string member `key`, or `""`.
+    #[inline(never)]
     pub fn text(&self, key: &str) -> &str {
         self.get(key).as_str().unwrap_or("")
     }
@@ -103,18 +112,7 @@ impl<'a> Json<'a> {
     /// Sets a member. Anything that is not an object becomes one first.
     #[inline(never)]
     pub fn set(&mut self, key: impl Into<Cow<'a, str>>, value: impl Into<Json<'a>>) {
-        self.insert(key.into(), value.into());
-    }
-
-    fn insert(&mut self, key: Cow<'a, str>, value: Json<'a>) {
-        let Json::Map(entries) = self else {
-            *self = Json::Map(vec![(key, value)]);
-            return;
-        };
-        match entries.iter_mut().rfind(|(name, _)| *name == key) {
-            Some(entry) => entry.1 = value,
-            None => entries.push((key, value)),
-        }
+        *self.member(key.into()) = value.into();
     }
 
     /// An empty object.
@@ -126,7 +124,12 @@ impl<'a> Json<'a> {
     /// Adds a member that is known not to be there yet.
     #[inline(never)]
     pub fn append(&mut self, key: &'static str, value: impl Into<Json<'a>>) {
-        self.members().push((key.into(), value.into()));
+        self.push_member(key, value.into());
+    }
+
+    #[inline(never)]
+    fn push_member(&mut self, key: &'static str, value: Json<'a>) {
+        self.members().push((key.into(), value));
     }
 
     /// Removes a member and returns it, or null.
@@ -139,8 +142,9 @@ impl<'a> Json<'a> {
     }
 
     /// A copy that no longer borrows from the parsed text.
+    #[inline(never)]
     pub fn owned(&self) -> Value {
-        let own = |text: &str| Cow::Owned(text.to_owned());
+        let own = |text: &str| Cow::Owned(copy(text));
         match self {
             Json::Null => Json::Null,
             Json::Bool(flag) => Json::Bool(*flag),
@@ -182,11 +186,11 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Builds an object: `object! { "type": "text", "text": text }`.
+/// Builds an object: `object! { "type": "text", "text": text }`. A `&str` is borrowed; a `&String` or `&Json` is copied.
 #[macro_export]
 macro_rules! object {
     ($($key:literal : $value:expr),+ $(,)?) => {{
-        let mut object = $crate::json::Json::with_room([$($key),+].len());
+        let mut object = $crate::Json::with_room([$($key),+].len());
         $(object.append($key, $value);)+
         object
     }};
@@ -208,6 +212,8 @@ json_from! {
     usize => |number| Json::from(number as u64);
     f64 => |number| Json::Float(number);
     &'a str => |text| Json::Str(Cow::Borrowed(text));
+    &String => |text| string(text);
+    &Json<'_> => |json| json.owned();
     String => |text| Json::Str(Cow::Owned(text));
     Vec<Json<'a>> => |items| Json::List(items);
 }

@@ -1,0 +1,187 @@
+//! Text to tree, with a bound on nesting. hifijson has the grammar and the escapes, and serde_json reads fractions.
+
+use super::Json;
+use super::write::plain_bytes;
+use hifijson::Read;
+use hifijson::escape::{self, Lex as _};
+use hifijson::token::{Expect, Lex as _};
+use std::borrow::Cow;
+
+/// The deepest nesting accepted from a model, a server, a tool or a caller.
+pub const MAX_DEPTH: u8 = 100;
+
+/// Our own records wrap such values in a few more levels.
+const MAX_WRAPPED_DEPTH: u8 = 120;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JsonError {
+    TooDeep,
+    CutShort,
+    /// With the number of bytes before the fault.
+    Syntax(usize),
+}
+
+impl JsonError {
+    pub fn message(self) -> String {
+        match self {
+            Self::TooDeep => crate::text!("JSON is nested more than ", u64::from(MAX_DEPTH), " levels deep"),
+            Self::CutShort => crate::text!("the JSON is cut short"),
+            Self::Syntax(at) => crate::text!("the JSON has a syntax error at byte ", at + 1),
+        }
+    }
+}
+
+impl<'a> Json<'a> {
+    /// Parses text from outside. An escaped half of a surrogate pair becomes U+FFFD.
+    pub fn parse(text: &'a str) -> Result<Self, JsonError> {
+        parse_within(text, MAX_DEPTH)
+    }
+
+    /// Parses text that wraps values which `parse` accepted, such as a saved record.
+    pub fn parse_wrapped(text: &'a str) -> Result<Self, JsonError> {
+        parse_within(text, MAX_WRAPPED_DEPTH)
+    }
+}
+
+#[inline(never)]
+fn parse_within(text: &str, levels: u8) -> Result<Json<'_>, JsonError> {
+    let (mut cursor, mut json) = (Cursor { rest: text.as_bytes() }, Json::Null);
+    match cursor.exactly_one(Cursor::token, |first, cursor| cursor.value(first, &mut json, levels)) {
+        Ok(()) => Ok(json),
+        Err(Fault::TooDeep) => Err(JsonError::TooDeep),
+        Err(Fault::Unexpected) if cursor.rest.is_empty() => Err(JsonError::CutShort),
+        Err(Fault::Unexpected) => Err(JsonError::Syntax(text.len() - cursor.rest.len())),
+    }
+}
+
+enum Fault {
+    TooDeep,
+    Unexpected,
+}
+
+impl From<Expect> for Fault {
+    fn from(_: Expect) -> Self {
+        Self::Unexpected
+    }
+}
+
+/// What is left of a `str`.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    rest: &'a [u8],
+}
+
+impl Read for Cursor<'_> {
+    fn peek_next(&mut self) -> Option<u8> {
+        self.rest.first().copied()
+    }
+
+    fn take_next(&mut self) -> Option<u8> {
+        self.rest.split_off_first().copied()
+    }
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    fn token(&mut self) -> Option<u8> {
+        self.peek_next().filter(|byte| *byte > b' ').or_else(|| self.token_after_space())
+    }
+
+    #[inline(never)]
+    fn token_after_space(&mut self) -> Option<u8> {
+        self.ws_peek()
+    }
+
+    /// Builds in place, in a `slot` that is null, which saves moving each value twice.
+    #[inline(never)]
+    fn value(&mut self, first: u8, slot: &mut Json<'a>, levels: u8) -> Result<(), Fault> {
+        let inner = levels.checked_sub(1).ok_or(Fault::TooDeep);
+        let json = match first {
+            b'"' => Json::Str(self.string()?),
+            b'{' => {
+                // Room for a usual event's members, which saves growing twice.
+                let (inner, mut members) = (inner?, Vec::with_capacity(6));
+                self.discarded().seq(b'}', Self::token, |first, cursor| {
+                    let key = if first == b'"' { cursor.string()? } else { return Err(Fault::Unexpected) };
+                    cursor.expect(Self::token, b':').ok_or(Fault::Unexpected)?;
+                    let first = cursor.token().ok_or(Fault::Unexpected)?;
+                    members.push((key, Json::Null));
+                    members.last_mut().map_or(Ok(()), |(_, slot)| cursor.value(first, slot, inner))
+                })?;
+                Json::Map(members)
+            }
+            b'[' => {
+                let (inner, mut elements) = (inner?, Vec::with_capacity(2));
+                self.discarded().seq(b']', Self::token, |first, cursor| {
+                    elements.push(Json::Null);
+                    elements.last_mut().map_or(Ok(()), |slot| cursor.value(first, slot, inner))
+                })?;
+                Json::List(elements)
+            }
+            b'-' | b'0'..=b'9' => self.number().ok_or(Fault::Unexpected)?,
+            _ => self.null_or_bool().ok_or(Fault::Unexpected)?.into(),
+        };
+        std::mem::forget(std::mem::replace(slot, json));
+        Ok(())
+    }
+
+    /// `count` must end the text or fall before an ASCII byte.
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> &'a str {
+        let taken = self.rest.split_off(..count).unwrap_or_default();
+        debug_assert!(str::from_utf8(taken).is_ok());
+        // SAFETY: these are bytes of a `str`, from just after an ASCII byte to just before one.
+        unsafe { str::from_utf8_unchecked(taken) }
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        self.take_next();
+        let plain = self.take(plain_bytes(self.rest));
+        if self.peek_next() != Some(b'"') {
+            return self.escaped(plain).map(Cow::Owned).ok_or(Fault::Unexpected);
+        }
+        self.take_next();
+        Ok(Cow::Borrowed(plain))
+    }
+
+    #[inline(never)]
+    fn escaped(&mut self, mut plain: &'a str) -> Option<String> {
+        let mut text = String::with_capacity(plain.len() + 32);
+        loop {
+            text.push_str(plain);
+            if self.peek_next()? < b' ' {
+                return None;
+            }
+            if self.take_next()? == b'"' {
+                return Some(text);
+            }
+            let (kind, before) = (self.take_next()?, *self);
+            text.push(match self.escape(kind) {
+                Ok(character) => character,
+                // JavaScript writes half an emoji as a lone `\ud83d`.
+                Err(escape::Error::ExpectedLowSurrogate | escape::Error::InvalidChar(_)) => {
+                    self.rest = before.rest.get(4..)?;
+                    char::REPLACEMENT_CHARACTER
+                }
+                Err(_) => return None,
+            });
+            plain = self.take(plain_bytes(self.rest));
+        }
+    }
+
+    fn number(&mut self) -> Option<Json<'a>> {
+        let (mut digits, mut count) = (0, 0i64);
+        while let Some(digit @ b'0'..=b'9') = self.rest.get(digits).filter(|_| digits < 18) {
+            (digits, count) = (digits + 1, count * 10 + i64::from(digit - b'0'));
+        }
+        let is_numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+        let length = digits + self.rest.iter().skip(digits).take_while(|byte| is_numeric(byte)).count();
+        let text = self.take(length);
+        if length == digits && (digits == 1 || !text.starts_with('0')) {
+            return Some(Json::Int(count));
+        }
+        let number: serde_json::Number = text.parse().ok()?;
+        number.as_i64().map(Json::Int).or(number.as_f64().map(Json::Float))
+    }
+}
