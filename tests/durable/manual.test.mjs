@@ -1,9 +1,33 @@
-// The samples that need SQLite and PostgreSQL.
-import { mkdtempSync, rmSync } from 'node:fs';
+// The samples that need SQLite, PostgreSQL and workerd.
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { assertPrintsWhatItSays, testPage } from '../manual/pages.mjs';
 import { startPostgres } from './support/postgres.mjs';
+import { until } from './support/until.mjs';
+import { startWorker } from './support/workerd.mjs';
+
+/** A worker whose Durable Object is the `job` that `sample` makes. */
+const workerAround = (sample) => `import { DurableObject } from 'cloudflare:workers';
+  import { Agent } from 'flyball';
+  import { durableRun } from 'flyball/cloudflare';
+  import { loop } from 'flyball/flows';
+  import { assistantMessage, ScriptedModel } from 'flyball/testing';
+  const [writer, critic] = ['Writer', 'Critic'].map(
+    (name) => new Agent({ name, model: ScriptedModel.repeating([assistantMessage(name)]) }),
+  );
+  export class Job extends DurableObject {
+    constructor(ctx, env) {
+      super(ctx, env);
+      ${sample}
+      this.job = job;
+    }
+    async poll() { await this.job.start('A slogan'); return this.job.status(); }
+    alarm() { return this.job.alarm(); }
+  }
+  export default { fetch: async (_request, env) => Response.json(await env.JOB.getByName('one').poll()) };`;
 
 testPage('docs/durable.md', async (t, take) => {
   const [postgres, folder] = [await startPostgres(), mkdtempSync(join(tmpdir(), 'flyball-manual-'))];
@@ -33,4 +57,13 @@ testPage('docs/durable.md', async (t, take) => {
     cwd: import.meta.dirname,
     env: { FOLDER: folder, DATABASE_URL: postgres.url },
   });
+
+  symlinkSync(join(import.meta.dirname, 'node_modules'), join(folder, 'node_modules'));
+  writeFileSync(join(folder, 'job.mjs'), workerAround(take('js', 1)));
+  const durableObjects = { JOB: { className: 'Job', useSQLite: true } };
+  const worker = await startWorker(pathToFileURL(join(folder, 'job.mjs')), { durableObjects });
+  t.after(() => worker.stop());
+  await until(async () => (await worker.request('GET', '/')).status === 'finished');
+  const { report } = await worker.request('GET', '/');
+  assert.deepEqual([report.reason, report.turns], ['max_iterations', 10]);
 });
