@@ -20,8 +20,11 @@ export class PromptWriter {
   write({ systemInstructions, input }: ModelRequest): Message[] {
     const prompt: Message[] = systemInstructions ? [{ role: 'system', content: systemInstructions }] : [];
     for (const item of typeof input === 'string' ? [{ role: 'user', content: input } as const] : input) {
-      const message = this.converted.get(item) ?? this.toMessage(item);
-      this.converted.set(item, message);
+      let message = this.converted.get(item);
+      if (!message) {
+        message = this.toMessage(item);
+        this.converted.set(item, message);
+      }
       const { role, content } = message;
       const last = prompt.at(-1);
       if (role === 'system') prompt.push({ role, content });

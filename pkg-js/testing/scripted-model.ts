@@ -10,6 +10,7 @@ import type {
   StreamEvent,
 } from '../types/index.js';
 import { Usage } from '../usage.js';
+import { CallLog } from './call-log.js';
 import {
   InvalidScriptedModelStepError,
   type InvalidScriptedModelStepReason,
@@ -18,6 +19,8 @@ import {
   UnexpectedModelCallError,
 } from './errors.js';
 import type { RecordedModelCall, ScriptedModelInput, ScriptedModelRetryAdvice, ScriptedModelStep } from './steps.js';
+
+type Taken = { step: ScriptedModelStep; index: number; call(): RecordedModelCall };
 
 /**
  * A model that follows a script, one step a call, and records what it was asked.
@@ -32,7 +35,7 @@ export class ScriptedModel implements Model {
   /** Set it to test `limits.costUsd`. */
   declare price?: Model['price'];
   private readonly steps: ScriptedModelStep[] = [];
-  private readonly recorded: RecordedModelCall[] = [];
+  private readonly recorded = new CallLog();
   private readonly advice = new Map<unknown, ScriptedModelRetryAdvice | undefined>();
   private endless?: ScriptedModelStep;
 
@@ -48,11 +51,11 @@ export class ScriptedModel implements Model {
   }
 
   get calls(): readonly RecordedModelCall[] {
-    return [...this.recorded];
+    return this.recorded.all();
   }
 
   get firstCall(): RecordedModelCall | undefined {
-    return this.recorded[0];
+    return this.recorded.at(0);
   }
 
   get lastCall(): RecordedModelCall | undefined {
@@ -73,20 +76,21 @@ export class ScriptedModel implements Model {
   }
 
   async getResponse(request: ModelRequest): Promise<ModelResponse> {
-    return this.reply(...this.take(request, false));
+    return this.reply(request, this.take(request, false));
   }
 
   async *getStreamedResponse(request: ModelRequest): AsyncIterable<StreamEvent> {
-    const [step, call] = this.take(request, true);
+    const taken = this.take(request, true);
+    const { step, index, call } = taken;
     const events =
       step.type === 'stream'
         ? step.events
         : step.type === 'stream_responder'
-          ? await step.respond(call)
-          : eventsOf(await this.reply(step, call));
-    if (!isIterable(events)) throw invalid('invalid_stream', { callIndex: call.index, stepType: step.type });
+          ? await step.respond(call())
+          : eventsOf(await this.reply(request, taken));
+    if (!isIterable(events)) throw invalid('invalid_stream', { callIndex: index, stepType: step.type });
     for await (const event of events) {
-      throwIfAborted(request, call.index);
+      throwIfAborted(request, index);
       yield event;
     }
   }
@@ -96,27 +100,26 @@ export class ScriptedModel implements Model {
     return typeof advice === 'function' ? advice(request) : advice;
   }
 
-  private take(request: ModelRequest, streamed: boolean): [ScriptedModelStep, RecordedModelCall] {
+  private take(request: ModelRequest, streamed: boolean): Taken {
     throwIfAborted(request);
-    const call = { index: this.recorded.length, streamed, request: copy(request) };
-    this.recorded.push(call);
+    const [index, call] = this.recorded.add(request, streamed);
     const step = this.steps.shift() ?? this.endless;
-    if (!step) throw new UnexpectedModelCallError(call);
-    return [step, call];
+    if (!step) throw new UnexpectedModelCallError(call());
+    return { step, index, call };
   }
 
-  private async reply(step: ScriptedModelStep, call: RecordedModelCall): Promise<ModelResponse> {
-    const place = { callIndex: call.index, stepType: step.type };
+  private async reply(request: ModelRequest, { step, index, call }: Taken): Promise<ModelResponse> {
+    const place = { callIndex: index, stepType: step.type };
     if (step.type === 'stream' || step.type === 'stream_responder') throw invalid('incompatible_call', place);
     if (step.type === 'error') {
       this.advice.set(step.error, step.retryAdvice);
       throw step.error;
     }
-    const given = step.type === 'responder' ? await step.respond(call) : step.response;
-    throwIfAborted(call.request, call.index);
+    const given = step.type === 'responder' ? await step.respond(call()) : step.response;
+    throwIfAborted(request, index);
     if (!isResponse(given)) throw invalid('invalid_response', place);
 
-    const number = call.index + 1;
+    const number = index + 1;
     const response = Array.isArray(given) ? { output: given, usage: new Usage({ requests: 1 }) } : given;
     const output = copy(response.output).map((item, at) =>
       item.type === 'function_call' && !item.callId ? { ...item, callId: `call_${number}_${at + 1}` } : item,
