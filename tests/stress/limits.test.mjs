@@ -1,0 +1,100 @@
+// Far more than each stated limit allows, in a process whose heap and wasm memory are capped.
+import assert from 'node:assert/strict';
+import { RunState, run } from 'flyball';
+import { chatResponse } from 'flyball/ai-sdk';
+import { graph } from 'flyball/flows';
+import { keyProxy } from 'flyball/proxy';
+import { call, delta } from '../js/support/chat.mjs';
+import { agentOf, greeter, hello, thenEcho, toolOf } from './support/instant.mjs';
+import { MB, scene } from './support/scene.mjs';
+
+const CAPS = { heap: 64 * MB, wasm: 64 * MB };
+/** Text that came before the limit is kept in the run's state, which takes several copies. */
+const KEPT = { heap: 256 * MB, wasm: 512 * MB };
+const JSON_TYPE = { 'content-type': 'application/json' };
+const PIECE = 'x'.repeat(MB / 16);
+const callDelta = (index, text) =>
+  delta({ tool_calls: [{ index, id: `call_${index}`, function: { name: 'read', arguments: text } }] });
+
+/** Replies that never end. `next` gives each chunk after `opening`, and no more than `mostMB` may be asked for. */
+const REPLIES = {
+  'a body': { headers: JSON_TYPE, opening: '{"choices":[{"message":{"content":"', next: () => PIECE, mostMB: 16 },
+  'an event': { opening: 'data: {"choices":[{"delta":{"content":"', next: () => PIECE, mostMB: 16 },
+  'an event of many lines': { next: () => 'data: x\n'.repeat(8192), mostMB: 64 },
+  'an answer': { next: () => delta({ content: PIECE }), mostMB: 32, caps: KEPT },
+  reasoning: { next: () => delta({ reasoning: PIECE }), mostMB: 32, caps: KEPT },
+  "a call's arguments": { next: () => callDelta(0, PIECE), mostMB: 32 },
+  'a stream of comments': { next: () => `: ${PIECE}\n\n`, mostMB: 128 },
+  'a list of calls': { next: (index) => callDelta(index, '{}'), mostMB: 1, message: /1,?000/ },
+  'the body of an error': { status: 400, headers: JSON_TYPE, next: () => PIECE, mostMB: 1, message: /400/ },
+};
+
+for (const [what, { opening = '', next, mostMB, message = /limit|MiB/, caps, ...head }] of Object.entries(REPLIES)) {
+  scene(`${what} without end is refused at its limit`, caps ?? { ...CAPS, wasm: 128 * MB }, async () => {
+    let sent = 0;
+    function* chunks() {
+      yield opening;
+      for (let index = 0; ; index++) {
+        const chunk = next(index);
+        sent += chunk.length;
+        yield chunk;
+      }
+    }
+    const agent = agentOf(() => () => ({ ...head, chunks: chunks() }), toolOf('read', assert.fail));
+    const result = await run(agent, 'Go', { stream: true });
+    const read = async () => {
+      for await (const _event of result);
+    };
+    await assert.rejects(read, { name: /^Model(Provider|Behavior)Error$/, message });
+    assert.ok(sent <= (mostMB + 1) * MB, `${sent} bytes were read.`);
+    assert.deepEqual([result.report.reason, result.report.toolCalls, await hello()], ['error', 0, 'Hello']);
+  });
+}
+
+const wholeReply = (text) => agentOf(() => () => ({ chunks: [text] }));
+const once = { modelSettings: { retry: { maxRetries: 0 } } };
+const nest = (depth) => Array.from({ length: depth }).reduce((inner) => ({ inner }), {});
+
+scene('a reply of 100 MB in one chunk is refused', CAPS, async () => {
+  await assert.rejects(run(wholeReply(Buffer.alloc(100 * MB, '{')), 'Go'), { message: /limit|MiB/ });
+});
+
+scene('deep nesting is refused wherever it comes from', CAPS, async () => {
+  const brackets = '['.repeat(4 * MB);
+  await assert.rejects(run(wholeReply(brackets).clone(once), 'Go'), { name: 'ModelProviderError' });
+  const asked = await run(agentOf(thenEcho(call('read', brackets)), toolOf('read', assert.fail)), 'Go');
+  assert.match(asked.finalOutput, /nest|deep/);
+  const refusal = { name: 'UserError' };
+  for (const depth of [200, 100_000]) {
+    await assert.rejects(run(greeter, [{ role: 'user', content: 'Hi', providerData: nest(depth) }]), refusal);
+    const flow = graph({ start: 'idle', nodes: { idle: assert.fail }, edges: {} });
+    await assert.rejects(flow.run(nest(depth)), refusal);
+    const saved = (await run(greeter, 'Hi')).state.toString();
+    const deep = saved.replace('"records":[', `$&${'['.repeat(depth)}${']'.repeat(depth)},`);
+    await assert.rejects(RunState.fromString(greeter, deep), refusal);
+  }
+});
+
+scene('an agent that calls itself stops 64 levels down', CAPS, async () => {
+  const agent = agentOf(() => call('again', { input: 'Go' }));
+  agent.tools.push(agent.asTool({ toolName: 'again', toolDescription: 'Starts over.' }));
+  await assert.rejects(run(agent, 'Go', { maxTurns: null }), { name: 'LimitExceededError', limit: 'depth' });
+});
+
+const HANDLERS = {
+  keyProxy: keyProxy({ protocol: 'chat', models: ['a'], authorize: () => true, apiKey: 'unused', fetch: assert.fail }),
+  chatResponse: (request) => chatResponse(greeter, request),
+};
+
+for (const [name, handle] of Object.entries(HANDLERS)) {
+  scene(`${name} refuses a request without end`, CAPS, async () => {
+    let sent = 0;
+    const pull = (controller) => {
+      sent++;
+      controller.enqueue(Buffer.alloc(MB, ' '));
+    };
+    const init = { method: 'POST', headers: JSON_TYPE, body: new ReadableStream({ pull }), duplex: 'half' };
+    assert.equal((await handle(new Request('http://127.0.0.1/chat/completions', init))).status, 413);
+    assert.ok(sent <= 8, `${sent} MB were read.`);
+  });
+}
