@@ -13,5 +13,5 @@ const started = performance.now();
 const { toolAgent } = await import(pathToFileURL(bundle));
 const output = await (await toolAgent(task))();
 const elapsed = performance.now() - started;
-check([output]);
+await check([output]);
 console.log(elapsed);

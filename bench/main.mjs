@@ -11,8 +11,8 @@ const figure = (number) => Number(number.toPrecision(3)).toLocaleString('en-US',
 const manifest = (folder) => JSON.parse(readFileSync(join(here, folder, 'package.json'), 'utf8'));
 
 /** A contender that fails its check gives `NaN`, and fails the command. */
-function measure(row, contender) {
-  const args = [join(here, 'measure.mjs'), row.id, contender];
+function measure(row, contender, scale = 1) {
+  const args = [join(here, 'measure.mjs'), `${row.id}@${scale}`, contender];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
   if (status === 0) return JSON.parse(stdout);
   console.error(`${contender} failed on ${row.id}:\n${stderr.slice(0, 3000)}`);
@@ -33,14 +33,35 @@ function comparison(title, values, unit, { contenders, lead }) {
   line([title, ...cells, ...(lead ? [`${figure(best / own)}x`] : [])]);
 }
 
+function printHead(title, columns) {
+  console.log(`\n### ${title}\n`);
+  line(['Workload', ...columns]);
+  line(['---', ...columns.map(() => '---:')]);
+}
+
+/** A request holds the whole history, so a job's own growth is often more than tenfold: that of its bytes is shown too. */
+function printGrowth({ title }, rows) {
+  printHead(title, ['flyball', 'At ten times', 'Growth', 'Growth of bytes sent', 'Best peer', 'At ten times']);
+  for (const row of rows) {
+    const sizes = [1, 10].map((scale) => row.contenders.map((name) => ({ name, ...measure(row, name, scale) })));
+    const [[usual], [large]] = sizes;
+    const bestPeers = sizes.map(([own, ...peers]) => {
+      const [best] = peers.toSorted((a, b) => a.ms - b.ms);
+      return best ? `${LABELS[best.name] ?? best.name}, ${figure(best.ms)} ms (${figure(best.ms / own.ms)}x)` : '';
+    });
+    const growth = ['ms', 'sentBytes'].map((key) => (usual[key] ? `${figure(large[key] / usual[key])}x` : ''));
+    const times = [usual, large].map(({ ms }) => `${figure(ms)} ms`);
+    line([row.title.replace('#', figure(row.size)), ...times, ...growth, ...bestPeers]);
+  }
+}
+
 function printTable(table, rows) {
+  if (table.showsGrowth) return printGrowth(table, rows);
   const { title, contenders, lead, perTurn } = table;
   const columns = perTurn
     ? ['Without', 'With', 'Added']
     : [...contenders.map((name) => LABELS[name] ?? name), ...(lead ? ['Lead over the best full kit'] : [])];
-  console.log(`\n### ${title}${table.rounds ? ` (best of ${table.rounds} rounds)` : ''}\n`);
-  line(['Workload', ...columns]);
-  line(['---', ...columns.map(() => '---:')]);
+  printHead(`${title}${table.rounds ? ` (best of ${table.rounds} rounds)` : ''}`, columns);
   for (const row of rows) {
     const results = measureInTurns(row, table.rounds ?? 1);
     const [times, peaks] = ['ms', 'peakMegabytes'].map((key) => results.map((result) => result[key]));

@@ -1,4 +1,5 @@
 // The tables. A row's `id` is what the command line matches; its contenders are files in contenders/.
+import { WIDTH_TABLES } from './width-rows.mjs';
 import * as work from './workloads.mjs';
 
 const FULL_KITS = ['openai-agents', 'ai', 'langchain', 'pi'];
@@ -36,6 +37,17 @@ const adapterRow = (id, title, contenders, adapt = (workload) => workload) => ({
   contenders,
   workload: () => adapt(work.toolTurns(ADAPTER_TURNS)),
 });
+
+const HOSTS = { http: 'over loopback HTTP', chromium: 'in Chromium', workerd: 'in workerd' };
+/** langchain is left out to save time: in Node it is the best peer on no row. */
+const HOSTED_KITS = FULL_KITS.filter((kit) => kit !== 'langchain');
+const HOST_TABLES = Object.entries(HOSTS).map(([host, where]) => ({
+  id: host,
+  title: `The loop, ${where}`,
+  contenders: ['flyball', ...HOSTED_KITS, 'xsai'],
+  lead: HOSTED_KITS,
+  rows: LOOP_ROWS.map((row) => ({ ...row, host, showsMemory: row.showsMemory && host === 'http' })),
+}));
 
 /** `lead` lists the contenders whose best time is set against the first one's. `perTurn` shows a difference instead. */
 export const TABLES = [
@@ -101,6 +113,8 @@ export const TABLES = [
       adapterRow('otel', "OpenTelemetry, its SDK's work included, against none", ['flyball', 'flyball-otel']),
     ],
   },
+  ...WIDTH_TABLES,
+  ...HOST_TABLES,
 ].map((table) => ({
   ...table,
   rows: table.rows.map((row) => ({ contenders: table.contenders, ...row, id: `${table.id}/${row.id}` })),
@@ -115,5 +129,7 @@ export const LABELS = {
   'flyball-graph': 'flyball',
   'flyball-protocols': 'flyball',
   'ai-protocols': 'ai',
+  'langchain-checkpoints': 'langchain',
+  'openai-agents-testing': '@openai/agents',
   'flyball-journal': 'flyball, from a journal',
 };

@@ -1,6 +1,6 @@
 // What every contender is given, and how its streamed text is read.
 
-/** Nothing listens here: the global `fetch` answers first. */
+/** Nothing listens here: the global `fetch` answers first. A trial over HTTP sets its own `baseURL`. */
 export const SERVER = { baseURL: 'http://127.0.0.1:9/v1', apiKey: 'unused' };
 export const INSTRUCTIONS = 'Look things up, then answer.';
 export const PROMPT = 'Where is my order?';
@@ -12,6 +12,12 @@ export const JSON_SCHEMA = {
   required: ['step', 'note'],
   additionalProperties: false,
 };
+
+/** The task's tool, after as many others as it asks for. `define` makes one, given its name and description. */
+export function toolsOf({ spareTools = 0 }, define) {
+  const spare = (_, at) => ({ name: `spare_${at}`, description: `Looks up part ${at} of an invoice.` });
+  return [...Array.from({ length: spareTools }, spare), TOOL].map(define);
+}
 
 export async function joined(stream, textOf = (piece) => piece) {
   let text = '';

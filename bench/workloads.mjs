@@ -1,15 +1,14 @@
 // The work behind the rows. `job` names the export of a contender that does it: given the workload, that returns a
 // function which runs it once and gives its output. The other members script the server and say what must be seen.
-import { cue } from './server/fetch.mjs';
+import { cue } from './server/script.mjs';
 
-const ANSWER = 'It shipped on Monday.';
-const say = (text) => ({ deltas: [text] });
-const call = (tool, args) => ({ tool, deltas: [JSON.stringify(args)] });
+export const ANSWER = 'It shipped on Monday.';
+export const say = (text) => ({ deltas: [text] });
+export const call = (tool, args) => ({ tool, deltas: [JSON.stringify(args)] });
 
 /** `turns - 1` calls of the tool, then the answer. */
-export function toolTurns(turns, resultBytes = 20) {
+export function toolTurns(turns, resultBytes = 20, line = 'Parcel "A-17" left the depot at 09:30.\n') {
   const calls = Array.from({ length: turns - 1 }, (_, index) => call('lookup', { step: index + 1, note: '' }));
-  const line = 'Parcel "A-17" left the depot at 09:30.\n';
   return {
     job: 'toolAgent',
     turns,
@@ -19,8 +18,8 @@ export function toolTurns(turns, resultBytes = 20) {
   };
 }
 
-export function textDeltas(count, eventsPerChunk) {
-  const deltas = Array.from({ length: count }, (_, index) => ` word${index % 100}`);
+export function textDeltas(count, eventsPerChunk, word = ' word') {
+  const deltas = Array.from({ length: count }, (_, index) => `${word}${index % 100}`);
   const expected = { output: deltas.join(''), requests: 1, executions: 0 };
   return { ...toolTurns(1), stream: true, eventsPerChunk, replies: [{ deltas }], expected };
 }

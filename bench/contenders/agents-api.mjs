@@ -1,16 +1,22 @@
 // The jobs on the API that flyball and @openai/agents share, so that both run the very same program.
-import { INSTRUCTIONS, joined, PROMPT, TOOL } from '../task.mjs';
+import { INSTRUCTIONS, joined, PROMPT, toolsOf } from '../task.mjs';
 
 /** `kit` has the package's `Agent`, `tool`, `run` and so on, and a `model`. */
-export function clerk({ Agent, tool, model }, { zod, schema, execute }, toolOptions) {
-  const lookup = tool({ ...TOOL, parameters: zod ?? schema, execute, ...toolOptions });
-  return new Agent({ name: 'Clerk', instructions: INSTRUCTIONS, model, tools: [lookup] });
+export function clerk({ Agent, tool, model }, task, toolOptions) {
+  const { zod, schema, execute } = task;
+  const tools = toolsOf(task, (named) => tool({ ...named, parameters: zod ?? schema, execute, ...toolOptions }));
+  return new Agent({ name: 'Clerk', instructions: INSTRUCTIONS, model, tools });
 }
 
 export function toolAgent(kit, task, options, agent = clerk(kit, task)) {
-  const { stream = false, turns: maxTurns } = task;
+  const { stream = false, turns: maxTurns, prompt = PROMPT, image } = task;
+  const content = [
+    { type: 'input_text', text: prompt },
+    { type: 'input_image', image },
+  ];
+  const input = image ? [{ role: 'user', content }] : prompt;
   return async () => {
-    const result = await kit.run(agent, PROMPT, { stream, maxTurns, ...options });
+    const result = await kit.run(agent, input, { stream, maxTurns, ...options });
     if (!stream) return result.finalOutput;
     const text = await joined(result.toTextStream());
     await result.completed;
@@ -27,11 +33,11 @@ export function handoff({ Agent, run, model }, { instructions }) {
   };
 }
 
-export function nestedAgent({ Agent, run, model }) {
+export function nestedAgent({ Agent, run, model }, { turns: maxTurns }) {
   const expert = new Agent({ name: 'Expert', instructions: INSTRUCTIONS, model });
   const tools = [expert.asTool({ toolName: 'expert', toolDescription: 'Knows about orders.' })];
   const agent = new Agent({ name: 'Clerk', instructions: INSTRUCTIONS, model, tools });
-  return async () => (await run(agent, PROMPT)).finalOutput;
+  return async () => (await run(agent, PROMPT, { maxTurns })).finalOutput;
 }
 
 export function approval(kit, task) {
@@ -39,13 +45,13 @@ export function approval(kit, task) {
   return async () => {
     const paused = await kit.run(agent, PROMPT);
     const state = await kit.RunState.fromString(agent, paused.state.toString());
-    state.approve(state.getInterruptions()[0]);
+    for (const item of state.getInterruptions()) state.approve(item);
     return (await kit.run(agent, state)).finalOutput;
   };
 }
 
-export function session(kit, task) {
-  const [agent, session] = [clerk(kit, task), new kit.MemorySession({ initialItems: task.items })];
+export function session(kit, task, session = new kit.MemorySession({ initialItems: task.items })) {
+  const agent = clerk(kit, task);
   return async () => {
     await kit.run(agent, PROMPT, { session });
     // The answer is read back from the session, which is left at the length that it had.

@@ -1,19 +1,21 @@
 // A scripted reply as each protocol sends it. A reply is `{ deltas }` for text, or `{ deltas, tool }` for a call whose
-// arguments they spell. Each protocol gives its whole `body`, and its `events` as a stream. Only Chat Completions
-// streams calls here, since no row needs more.
+// arguments they spell. Each protocol gives its whole `body`, and its `events` as a stream. Only Chat Completions can
+// make the call several `times` at once, and Gemini streams no call, since no row needs more.
 
 const data = (event) => `data: ${JSON.stringify(event)}\n\n`;
 const named = (event) => `event: ${event.type}\n${data(event)}`;
 
-function chat({ deltas, tool }, id) {
+function chat({ deltas, tool, times = 1 }, id) {
   const head = { id: `chatcmpl-${id}`, created: 1, model: 'scripted' };
   const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
   const finish_reason = tool ? 'tool_calls' : 'stop';
-  const call = (text) => ({ id: `call_${id}`, type: 'function', function: { name: tool, arguments: text } });
-  const message = tool ? { content: null, tool_calls: [call(deltas.join(''))] } : { content: deltas.join('') };
+  const ids = Array.from({ length: times }, (_, at) => `call_${id}${at ? `_${at}` : ''}`);
+  const calls = (text) => ids.map((id) => ({ id, type: 'function', function: { name: tool, arguments: text } }));
+  const message = tool ? { content: null, tool_calls: calls(deltas.join('')) } : { content: deltas.join('') };
+  const numbered = (list) => ({ tool_calls: list.map((call, index) => ({ index, ...call })) });
   const chunk = (delta, finish_reason = null, more = {}) =>
     data({ ...head, object: 'chat.completion.chunk', choices: [{ index: 0, delta, finish_reason }], ...more });
-  const piece = (text) => (tool ? { tool_calls: [{ index: 0, function: { arguments: text } }] } : { content: text });
+  const piece = (text) => (tool ? numbered(ids.map(() => ({ function: { arguments: text } }))) : { content: text });
   return {
     body: {
       ...head,
@@ -22,7 +24,7 @@ function chat({ deltas, tool }, id) {
       usage,
     },
     events: [
-      chunk({ role: 'assistant', ...(tool ? { tool_calls: [{ index: 0, ...call('') }] } : { content: '' }) }),
+      chunk({ role: 'assistant', ...(tool ? numbered(calls('')) : { content: '' }) }),
       ...deltas.map((text) => chunk(piece(text))),
       chunk({}, finish_reason, { usage }),
       'data: [DONE]\n\n',
@@ -45,10 +47,11 @@ function responses({ deltas, tool }, id) {
   const usage = { input_tokens: 100, output_tokens: 10, total_tokens: 110 };
   const body = { ...head, status: 'completed', output: [item], usage };
   const place = { item_id: item.id, output_index: 0, content_index: 0 };
+  const [kind, empty] = tool ? ['function_call_arguments', { arguments: '' }] : ['output_text', { content: [] }];
   const events = [
     { type: 'response.created', response: { ...head, status: 'in_progress', output: [] } },
-    { type: 'response.output_item.added', output_index: 0, item: { ...item, status: 'in_progress', content: [] } },
-    ...deltas.map((delta) => ({ type: 'response.output_text.delta', ...place, delta })),
+    { type: 'response.output_item.added', output_index: 0, item: { ...item, status: 'in_progress', ...empty } },
+    ...deltas.map((delta) => ({ type: `response.${kind}.delta`, ...place, delta })),
     { type: 'response.output_item.done', output_index: 0, item },
     { type: 'response.completed', response: body },
   ];
@@ -63,10 +66,11 @@ function anthropic({ deltas, tool }, id) {
     ? { type: 'tool_use', id: `toolu_${id}`, name: tool, input: JSON.parse(text) }
     : { type: 'text', text };
   const stop = { stop_reason: tool ? 'tool_use' : 'end_turn', stop_sequence: null };
+  const piece = (text) => (tool ? { type: 'input_json_delta', partial_json: text } : { type: 'text_delta', text });
   const events = [
     { type: 'message_start', message: { ...head, content: [], usage } },
-    { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
-    ...deltas.map((text) => ({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } })),
+    { type: 'content_block_start', index: 0, content_block: { ...block, ...(tool ? { input: {} } : { text: '' }) } },
+    ...deltas.map((text) => ({ type: 'content_block_delta', index: 0, delta: piece(text) })),
     { type: 'content_block_stop', index: 0 },
     { type: 'message_delta', delta: stop, usage },
     { type: 'message_stop' },
