@@ -62,7 +62,7 @@ async fn visit(run: &Rc<Run>, step: u64, remaining: Option<u64>, slot: usize, du
     let (update, _) = work::delegate(run, text!(step, ".", slot), job).await?;
     note(run, object! { "slot": slot, "update": update.clone() });
     due.update.replace(Some(update));
-    crate::machine::commit(run, None).await
+    crate::machine::flush(run, true).await
 }
 
 /// A node that several edges lead to runs once.

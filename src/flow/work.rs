@@ -2,17 +2,18 @@
 
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, commit, save_session};
+use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
 use crate::text;
 use std::rc::Rc;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
-    commit(run, Some(&key)).await?;
+    flush(run, runs_under(run, &text!(key, "/")).is_empty()).await?;
     job.set("maxTurns", run.log().bounds.max_turns);
     job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
+    link.admit.set(Some(refuse_afresh));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {
@@ -29,6 +30,27 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
             Ok((answer, link.last_opened()))
         }
     }
+}
+
+/// The runs of the current step whose key starts with `prefix`. A node's key is `step.slot`, and those runs come last.
+fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
+    let tree = run.tree();
+    let step = prefix.bytes().position(|byte| b"./".contains(&byte)).map_or(prefix, |end| &prefix[..=end]);
+    let key_of = |child: &usize| tree.runs[*child].origin.as_ref().map_or("", |origin| &origin.key);
+    let children = tree.runs[run.index()].children.iter().copied().rev();
+    children.take_while(|it| key_of(it).starts_with(step)).filter(|it| key_of(it).starts_with(prefix)).collect()
+}
+
+/// Refuses `agent` if an earlier try of a graph's node ran it to some effect, in a run that this try has not taken up.
+fn refuse_afresh(run: &Run, key: &str, agent: &str, opened: &[usize]) -> Result<(), Stop> {
+    let is_unclaimed = |child: &usize| run.tree().runs[*child].spent.tool_calls > 0 && !opened.contains(child);
+    if run.options.flow.text("kind") != "graph"
+        || !runs_under(run, &text!(key, "/", agent, "/")).iter().any(is_unclaimed)
+    {
+        return Ok(());
+    }
+    let why = "\" has already called tools for this node, with other input. Starting it afresh could repeat them.";
+    Err(Stop::user(["Agent \"", agent, why, " Build its input from the state alone."].concat()))
 }
 
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.

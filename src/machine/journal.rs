@@ -1,4 +1,4 @@
-//! Keeping a tree's records in a store. Nothing that costs or acts starts before `commit` has returned.
+//! Keeping a tree's records in a store. Nothing that costs or acts starts before `flush` has returned.
 //!
 //! Whether a nested agent still has its tools is known only once the code that starts it has run. So a resumed tree's
 //! records are held back until every agent with an open call has been checked, and are dropped if one is refused.
@@ -93,40 +93,28 @@ pub fn refuse(run: &Run, stop: Stop) -> Stop {
     stop
 }
 
-/// The last run to pass its check takes the journal over, in one append. A flow has yet to check its own steps.
-pub async fn take_over(run: &Run) -> Result<(), Stop> {
+/// The last run to pass its check lets the records go. A flow has yet to check its own steps.
+pub fn pass(run: &Run) {
     let journal = &run.shared.journal;
     if journal.is_held.get() {
         journal.checked.borrow_mut().push(run.index());
         journal.is_held.set(run.log().is_flow || journal.has_failed() || !is_all_checked(run));
-    } else if run.parent.is_some() {
-        return Ok(());
     }
-    flush(run).await
 }
 
-/// Flushes, and ends the holding back, unless what follows only leads to a run that was started under `key` before.
-pub async fn commit(run: &Run, key: Option<&str>) -> Result<(), Stop> {
+/// Waits until the store has every record. Those that are held back stay so, unless the next step `acts`.
+pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     let journal = &run.shared.journal;
     let is_held = || journal.is_held.get() && !journal.has_failed();
-    let is_under_key = |child: &usize| {
-        run.tree().runs[*child].origin.as_ref().is_some_and(|origin| origin.key.split('/').next() == key)
-    };
-    while is_held() && !run.log().children.iter().any(is_under_key) {
+    while acts && is_held() {
         let is_over = || !is_held() || is_all_checked(run);
         // An agent may be reached only after this step, or never. One that is being checked is waited for.
         race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
-        let is_checking = run.shared.live.borrow().iter().any(|it| it.upgrade().is_some_and(|it| !it.took_up.get()));
-        if is_held() && (!is_checking || is_over()) {
-            journal.is_held.set(false);
+        let is_opening = |it: &std::rc::Weak<Run>| it.upgrade().is_some_and(|it| !it.took_up.get());
+        if is_held() {
+            journal.is_held.set(run.shared.live.borrow().iter().any(is_opening) && !is_over());
         }
     }
-    flush(run).await
-}
-
-/// Waits until the store has every record that is not held back.
-pub async fn flush(run: &Run) -> Result<(), Stop> {
-    let journal = &run.shared.journal;
     let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
     journal.wanted.set(wanted);
     journal.bell.ring();
@@ -185,9 +173,9 @@ fn replay(what: &str, records: &str, each: &mut dyn FnMut(usize, &Json)) -> Resu
     Ok((tree, hashes))
 }
 
-fn replace_tree(run: &Run, tree: Tree, records: String) {
+fn replace_tree(run: &Run, tree: Tree, records: &str) {
     opening::adopt_tree(run, tree);
-    run.shared.port.outbox.borrow_mut().replace_records(&records);
+    run.shared.port.outbox.borrow_mut().replace_records(records);
 }
 
 /// Sets the tree by its journal, if this is the top run of a durable tree.
@@ -235,18 +223,19 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if is_heard {
         *added = Json::Null;
     }
+    journal.begin_with(true, "");
     // A state from a run whose store failed knows all that the journal does, and more.
     if own_hashes.len() > stored_hashes.len() && own_hashes.starts_with(&stored_hashes) {
-        let list = text!("[", own, "]");
-        let list = Json::parse_wrapped(&list).unwrap_or_default();
-        journal.begin_with(true, "");
-        list.list().iter().skip(stored_hashes.len()).for_each(|record| journal.note(&crate::json::to_string(record)));
+        replay("", &own, &mut |place, record| {
+            if place >= stored_hashes.len() {
+                journal.note(&crate::json::to_string(record));
+            }
+        })?;
     } else {
-        journal.begin_with(true, "");
+        replace_tree(run, tree, &stored);
         if run.options.resume.is_none() {
-            journal.before.replace(stored.clone());
+            journal.before.replace(stored);
         }
-        replace_tree(run, tree, stored);
     }
     Ok(())
 }
@@ -255,7 +244,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
 pub fn rewind(run: &Run) {
     let (journal, before) = (&run.shared.journal, run.shared.journal.before.borrow());
     if let Ok((tree, _)) = replay("", &before, &mut |_, _| {}) {
-        replace_tree(run, tree, before.clone());
+        replace_tree(run, tree, &before);
     }
     journal.begin_with(journal.is_on(), &before);
     run.took_up.set(false);

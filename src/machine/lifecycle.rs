@@ -181,7 +181,7 @@ async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
 
 async fn keep(run: &Run) -> Result<(), Stop> {
     let saved = session::save(run).await;
-    journal::flush(run).await.and(saved)
+    journal::flush(run, false).await.and(saved)
 }
 
 fn halt_of(outcome: &Outcome) -> Halt {

@@ -30,7 +30,7 @@ mod view;
 mod wrap_up;
 
 pub use agent::KnownAgents;
-pub use journal::commit;
+pub use journal::flush;
 pub use lifecycle::{Ending, Program};
 pub use options::Launch;
 pub use port::{Answer, Ask, Cancelled, Outbox, Output, Question, Tell, Thrown};

@@ -81,7 +81,7 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
             run.record(Change::Turn(attempt.charge(&Reply::default(), false)));
             brakes::warn(run);
             has_begun = true;
-            journal::commit(run, None).await?;
+            journal::flush(run, true).await?;
         }
         let failure = match attempt.send(url.clone()).await {
             Ok(reply) => {

@@ -49,11 +49,10 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
     });
     let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
-    if known.is_none() && run.parent.as_ref().is_some_and(|link| has_unclaimed_effects(link, &options.agent)) {
-        let message = text!("Agent \"", options.agent, "\" has already called tools for this node, with other input.");
-        return Err(Stop::user(
-            message + " Starting it afresh could repeat them. Build its input from the state alone.",
-        ));
+    if let Some(link) = run.parent.as_ref().filter(|_| known.is_none())
+        && let Some(admit) = link.admit.get()
+    {
+        admit(&link.run, &link.key, &options.agent, &link.opened.borrow())?;
     }
     run.index.set(known.unwrap_or(run.tree().runs.len()));
     match &run.parent {
@@ -66,20 +65,6 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
     }
     Ok(input.map(|_| Json::Null))
-}
-
-/// Whether an earlier try of a graph's node ran `agent` to some effect, in a run that this try has not taken up.
-fn has_unclaimed_effects(link: &Link, agent: &str) -> bool {
-    let (tree, of_agent) = (link.run.tree(), text!(link.key, "/", agent, "/"));
-    // A node's key is `step.slot`, and the runs of the current step come last.
-    let Some(step) = link.key.bytes().position(|byte| byte == b'.').map(|dot| &link.key[..=dot]) else { return false };
-    let key_of = |child: usize| tree.runs[child].origin.as_ref().map_or("", |origin| &origin.key);
-    let children = tree.runs[link.run.index()].children.iter().copied().rev();
-    children.take_while(|child| key_of(*child).starts_with(step)).any(|child| {
-        tree.runs[child].spent.tool_calls > 0
-            && key_of(child).starts_with(&of_agent)
-            && !link.opened.borrow().contains(&child)
-    })
 }
 
 /// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.
@@ -184,19 +169,23 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
         matches!(log.phase, Phase::Done(_)) && log.ended.is_some() && !brings_input && has_all_saved
     };
-    if is_finished {
-        return journal::flush(run).await;
+    let is_held = &run.shared.journal.is_held;
+    let takes_over = run.parent.is_none() || is_held.get();
+    if !is_finished {
+        if run.parent.is_none() {
+            is_held.set(run.log().was_opened);
+        }
+        turns::check_resumable(run).await.map_err(|stop| journal::refuse(run, stop))?;
+        run.record(Change::Open(bounds(run).map_err(Stop::user)?));
+        run.took_up.set(true);
+        record_new_decisions(run);
+        if !added.list().is_empty() {
+            run.record(Change::Input(input_items(added)));
+        }
+        journal::pass(run);
     }
-    if run.parent.is_none() {
-        run.shared.journal.is_held.set(run.log().was_opened);
+    if takes_over {
+        journal::flush(run, false).await?;
     }
-    turns::check_resumable(run).await.map_err(|stop| journal::refuse(run, stop))?;
-    run.record(Change::Open(bounds(run).map_err(Stop::user)?));
-    run.took_up.set(true);
-    record_new_decisions(run);
-    if !added.list().is_empty() {
-        run.record(Change::Input(input_items(added)));
-    }
-    journal::take_over(run).await?;
-    session::recall(run).await
+    if is_finished { Ok(()) } else { session::recall(run).await }
 }

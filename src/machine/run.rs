@@ -122,14 +122,18 @@ pub struct Link {
     pub(super) opened: RefCell<Vec<usize>>,
     /// The latest run under it to have stopped short, and why.
     pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
+    pub admit: Cell<Option<Admit>>,
 }
+
+/// May refuse a new run, given its parent, the link's key, its agent, and the runs that the link has opened.
+type Admit = fn(&Run, &str, &str, &[usize]) -> Result<(), Stop>;
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
     pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
         run.shared.may_start_runs.update(|count| count + 1);
-        let (question, children, opened, last_stop) = Default::default();
-        Rc::new(Self { run: run.clone(), call, key, surfaces, question, children, opened, last_stop })
+        let (question, children, opened, last_stop, admit) = Default::default();
+        Rc::new(Self { run: run.clone(), call, key, surfaces, question, children, opened, last_stop, admit })
     }
 
     pub(super) fn adopt(&self, child: &Rc<Run>) {

@@ -65,7 +65,7 @@ pub async fn save(run: &Run) -> Result<(), Stop> {
     }
     run.record(Change::Saved(false));
     // A caller that has been refused or taken over leaves the session to its successor.
-    if let Err(stop) = journal::commit(run, None).await
+    if let Err(stop) = journal::flush(run, true).await
         && stop.kind != StopKind::Store
     {
         return Err(stop);

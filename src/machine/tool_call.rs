@@ -2,7 +2,7 @@
 
 use super::agent::{Agent, Tool};
 use super::*;
-use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, text_output};
+use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, Origin, text_output};
 use crate::json::{Json, JsonError, Value};
 use crate::{object, text};
 use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
@@ -43,7 +43,7 @@ pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usiz
         }
     };
     settled.map_err(|stop| stop.blame(StopKind::ToolCall, FATAL))?;
-    journal::flush(run).await
+    journal::flush(run, false).await
 }
 
 /// Records that a call is about to run, and waits until the store has that.
@@ -51,8 +51,10 @@ pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
     let (call, is_first_try) = (begin.call, run.tree().calls[begin.call].status == NotRun);
     run.record(Change::Begin(begin));
     run.unsent.borrow_mut().extend(is_first_try.then_some(call));
-    // Only an agent or an idempotent tool begins again, so it is safe to do so before the takeover.
-    journal::commit(run, (!is_first_try).then(|| text!(call)).as_deref()).await?;
+    // Only an agent or an idempotent tool begins again, and it may do so before the takeover to reach its run.
+    let origin = Origin { run: run.index(), call: Some(call), key: String::new(), surfaces: true };
+    let acts = is_first_try || run.tree().started_before(&origin).is_none();
+    journal::flush(run, acts).await?;
     run.unsent.borrow_mut().retain(|other| *other != call);
     Ok(())
 }
