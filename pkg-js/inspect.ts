@@ -36,9 +36,8 @@ export async function inspectState(text: string): Promise<RunInspection> {
 /** Reads the entries that a store holds for one run. */
 export async function inspectJournal(entries: string[]): Promise<RunInspection> {
   await loadModules();
-  const records = useEngine(
-    (wasm) => new Records(wasm.format_version(), [wasm.journal_records(entries.map((entry) => `${entry}\n`).join(''))]),
-  );
+  const text = entries.map((entry) => `${entry}\n`).join('');
+  const records = useEngine(text, (wasm) => new Records(wasm.format_version(), [wasm.journal_records(text)]));
   if (records.text().startsWith('{')) accepted(records.text());
   return inspect(new RunState(records, new AgentDirectory(), new RunContext()));
 }

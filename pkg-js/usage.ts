@@ -92,7 +92,7 @@ export class Usage {
   }
 
   add(other: Usage): void {
-    const more = new Usage(other);
+    const more = other instanceof Usage && other !== this && !other.requestUsageEntries ? other : new Usage(other);
     this.requests += more.requests;
     this.inputTokens += more.inputTokens;
     this.outputTokens += more.outputTokens;
@@ -101,15 +101,14 @@ export class Usage {
     for (const details of more.outputTokensDetails) this.outputTokensDetails.push({ ...details });
     if (more.estimated) this.estimated = true;
 
-    if (more.requests === 1 && more.totalTokens > 0) {
+    let entries = more.requestUsageEntries;
+    if (!entries && more.requests === 1 && more.totalTokens > 0) {
       const { inputTokens, outputTokens, totalTokens } = more;
-      const [inputTokensDetails] = more.inputTokensDetails;
-      const [outputTokensDetails] = more.outputTokensDetails;
-      more.requestUsageEntries ??= [
-        new RequestUsage({ inputTokens, outputTokens, totalTokens, inputTokensDetails, outputTokensDetails }),
-      ];
+      const inputTokensDetails = more.inputTokensDetails[0];
+      const outputTokensDetails = more.outputTokensDetails[0];
+      entries = [new RequestUsage({ inputTokens, outputTokens, totalTokens, inputTokensDetails, outputTokensDetails })];
     }
-    for (const entry of more.requestUsageEntries ?? []) {
+    for (const entry of entries ?? []) {
       this.requestUsageEntries ??= [];
       this.requestUsageEntries.push(entry);
     }

@@ -10,12 +10,16 @@ use std::borrow::Cow;
 /// The deepest nesting accepted from a model, a server, a tool or a caller.
 pub const MAX_DEPTH: u8 = 100;
 
+/// The most values in a text from outside, with 7 for a list or an object. Each takes 32 bytes, however short its text.
+const MAX_VALUES: usize = 1_000_000;
+
 /// Our own records wrap such values in a few more levels.
 const MAX_WRAPPED_DEPTH: u8 = 120;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JsonError {
     TooDeep,
+    TooLarge,
     CutShort,
     /// With the number of bytes before the fault.
     Syntax(usize),
@@ -25,6 +29,7 @@ impl JsonError {
     pub fn message(self) -> String {
         match self {
             Self::TooDeep => crate::text!("JSON is nested more than ", u64::from(MAX_DEPTH), " levels deep"),
+            Self::TooLarge => crate::text!("JSON has more than a million values"),
             Self::CutShort => crate::text!("the JSON is cut short"),
             Self::Syntax(at) => crate::text!("the JSON has a syntax error at byte ", at + 1),
         }
@@ -34,28 +39,34 @@ impl JsonError {
 impl<'a> Json<'a> {
     /// Parses text from outside. An escaped half of a surrogate pair becomes U+FFFD.
     pub fn parse(text: &'a str) -> Result<Self, JsonError> {
-        parse_within(text, MAX_DEPTH)
+        parse_within(text, MAX_VALUES)
     }
 
-    /// Parses text that wraps values which `parse` accepted, such as a saved record.
-    pub fn parse_wrapped(text: &'a str) -> Result<Self, JsonError> {
-        parse_within(text, MAX_WRAPPED_DEPTH)
+    /// As `parse`, for the caller's own data, which is as large as the caller likes.
+    pub fn parse_own(text: &'a str) -> Result<Self, JsonError> {
+        parse_within(text, usize::MAX)
+    }
+
+    /// Parses records that are joined by commas. Only one is in memory at a time, while `each` has it.
+    pub fn parse_records(text: &str, each: &mut dyn FnMut(&Json)) -> Result<(), JsonError> {
+        let mut cursor = Cursor { rest: text.as_bytes(), values_left: usize::MAX };
+        let mut has_more = cursor.token().is_some();
+        while has_more {
+            each(&cursor.whole(text, MAX_WRAPPED_DEPTH, b',')?);
+            has_more = cursor.take_next().is_some();
+        }
+        Ok(())
     }
 }
 
 #[inline(never)]
-fn parse_within(text: &str, levels: u8) -> Result<Json<'_>, JsonError> {
-    let (mut cursor, mut json) = (Cursor { rest: text.as_bytes() }, Json::Null);
-    match cursor.exactly_one(Cursor::token, |first, cursor| cursor.value(first, &mut json, levels)) {
-        Ok(()) => Ok(json),
-        Err(Fault::TooDeep) => Err(JsonError::TooDeep),
-        Err(Fault::Unexpected) if cursor.rest.is_empty() => Err(JsonError::CutShort),
-        Err(Fault::Unexpected) => Err(JsonError::Syntax(text.len() - cursor.rest.len())),
-    }
+fn parse_within(text: &str, values_left: usize) -> Result<Json<'_>, JsonError> {
+    Cursor { rest: text.as_bytes(), values_left }.whole(text, MAX_DEPTH, b' ')
 }
 
 enum Fault {
     TooDeep,
+    TooLarge,
     Unexpected,
 }
 
@@ -69,6 +80,7 @@ impl From<Expect> for Fault {
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
     rest: &'a [u8],
+    values_left: usize,
 }
 
 impl Read for Cursor<'_> {
@@ -92,10 +104,25 @@ impl<'a> Cursor<'a> {
         self.ws_peek()
     }
 
+    /// One value, after which `text` ends or has the `separator`.
+    #[inline(never)]
+    fn whole(&mut self, text: &str, levels: u8, separator: u8) -> Result<Json<'a>, JsonError> {
+        let mut json = Json::Null;
+        match self.token().map_or(Err(Fault::Unexpected), |first| self.value(first, &mut json, levels)) {
+            Ok(()) if self.token().is_none_or(|next| next == separator) => Ok(json),
+            Err(Fault::TooDeep) => Err(JsonError::TooDeep),
+            Err(Fault::TooLarge) => Err(JsonError::TooLarge),
+            _ if self.rest.is_empty() => Err(JsonError::CutShort),
+            _ => Err(JsonError::Syntax(text.len() - self.rest.len())),
+        }
+    }
+
     /// Builds in place, in a `slot` that is null, which saves moving each value twice.
     #[inline(never)]
     fn value(&mut self, first: u8, slot: &mut Json<'a>, levels: u8) -> Result<(), Fault> {
         let inner = levels.checked_sub(1).ok_or(Fault::TooDeep);
+        let weight = if matches!(first, b'{' | b'[') { 7 } else { 1 };
+        self.values_left = self.values_left.checked_sub(weight).ok_or(Fault::TooLarge)?;
         let json = match first {
             b'"' => Json::Str(self.string()?),
             b'{' => {

@@ -36,6 +36,12 @@ pub fn cut<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
     text.get(..at).zip(text.get(at + mark.len()..))
 }
 
+/// The place of the first line feed or carriage return.
+#[inline(never)]
+pub fn line_end(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr2(b'\n', b'\r', bytes)
+}
+
 pub struct Pieces<'a> {
     rest: Option<&'a str>,
     separator: &'static str,

@@ -1,4 +1,5 @@
 // The wasm instance that new runs go to. Neither a trap nor a swollen heap outlives the runs that are on it.
+import { SystemError } from '../errors.js';
 import { type Bindings, instantiate, modules } from '../wasm/index.js';
 
 /** wasm memory never shrinks, so an instance past this size takes no more runs and is collected after its last. */
@@ -8,8 +9,10 @@ export type Engine = { wasm: Bindings; linked: number; users: Set<{ crash(cause:
 
 let current: Engine | undefined;
 
+const newEngine = (): Engine => ({ wasm: instantiate(modules[0]), linked: 1, users: new Set() });
+
 export function currentEngine(): Engine {
-  current ??= { wasm: instantiate(modules[0]), linked: 1, users: new Set() };
+  current ??= newEngine();
   linkParts(current);
   return current;
 }
@@ -32,14 +35,14 @@ export function abandon(engine: Engine, cause: unknown): void {
   }
 }
 
-/** One call that belongs to no live run. */
-export function useEngine<T>(call: (wasm: Bindings) => T): T {
-  const engine = currentEngine();
+/** One call that belongs to no live run. With much `text` it has an instance of its own, as it may run out of memory. */
+export function useEngine<T>(text: string, call: (wasm: Bindings) => T): T {
+  const engine = text.length > SWOLLEN_BYTES / 8 ? newEngine() : currentEngine();
   try {
     return call(engine.wasm);
   } catch (cause) {
     abandon(engine, cause);
-    throw cause;
+    throw new SystemError(`flyball's WebAssembly failed while reading a run (${cause}).`, undefined, cause);
   } finally {
     retireIfSwollen(engine);
   }

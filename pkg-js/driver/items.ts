@@ -11,11 +11,10 @@ import {
   RunToolCallItem,
   RunToolCallOutputItem,
 } from '../items.js';
-import type { TokenCounts } from '../report.js';
 import type { RunState } from '../state.js';
 import type { AnyAgent, FunctionCallItem, Loose, ModelResponse } from '../types/index.js';
 import { Usage } from '../usage.js';
-import type { Entry, ResponseView } from './protocol.js';
+import type { Entry, RequestCounts, ResponseView } from './protocol.js';
 
 export function toApprovalItem(item: FunctionCallItem, agent: AnyAgent, run: number): RunToolApprovalItem {
   return Object.defineProperty(new RunToolApprovalItem(item, agent), 'runIndex', { value: run });
@@ -49,7 +48,7 @@ export function toRunItem(
   }
 }
 
-export function toUsage({ inputTokens, outputTokens, cachedTokens, reasoningTokens, estimated }: TokenCounts): Usage {
+export function toUsage({ inputTokens, outputTokens, cachedTokens, reasoningTokens, estimated }: RequestCounts): Usage {
   return new Usage({
     inputTokens,
     outputTokens,

@@ -61,19 +61,13 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   if (saved && settings.context !== undefined) saved.runContext.context = contextOf(settings.context, parent).context;
   const records = saved && !parent ? tree.records.text() : '';
   state.records = tree.records;
-  const run = new LiveRun(
-    tree,
-    runner,
-    settings,
-    state,
-    flow ? { ...ANSWERERS, flow: flow.answer } : ANSWERERS,
-    parent,
-  );
+  const run = new LiveRun(tree, runner, settings, state, ANSWERERS, flow?.answer, parent);
   // The agents of a flow speak on the flow's stream.
   run.sink ??= link?.sink;
   const observes = !parent && Boolean(settings.observers?.length);
   if (observes) tree.observers = settings.observers;
-  const { store, runId = saved ? '' : newRunId(), signal, toolExecution } = settings;
+  const { store, runId = saved ? '' : newRunId(), signal, toolExecution, errorHandlers } = settings;
+  const { decisions } = state.runContext;
   const rate = ownRate(settings, parent);
   const loopOptions = {
     runId,
@@ -89,17 +83,18 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
     parent: link?.id,
     resume: saved?.index,
     version: saved?.records.version,
-    decisions: parent && !saved ? undefined : state.runContext.decisions,
-    handlers: Object.keys(settings.errorHandlers ?? {}).filter((key) => (settings.errorHandlers as Loose)[key]),
-    stream: Boolean(run.sink),
-    steps: observes,
-    session: Boolean(settings.session),
-    store: Boolean(store),
+    // What is false or empty is left out, which saves writing and reading it.
+    decisions: (parent && !saved) || !decisions.length ? undefined : decisions,
+    handlers: errorHandlers && Object.keys(errorHandlers).filter((key) => (errorHandlers as Loose)[key]),
+    stream: run.sink && true,
+    steps: observes || undefined,
+    session: settings.session && true,
+    store: store && true,
     wrapUp: settings.wrapUp,
     warnModel: settings.warnModel,
-    filtersInput: Boolean(settings.callModelInputFilter),
-    formatsErrors: Boolean(settings.toolErrorFormatter),
-    tellsMissingTools: settings.toolNotFoundBehavior === 'return_error_to_model',
+    filtersInput: settings.callModelInputFilter && true,
+    formatsErrors: settings.toolErrorFormatter && true,
+    tellsMissingTools: settings.toolNotFoundBehavior === 'return_error_to_model' || undefined,
     guardsBeforeApproval: toolExecution?.preApprovalInputGuardrails,
   };
   if (store) state.durable = () => ({ store, runId });

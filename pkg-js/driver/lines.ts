@@ -1,3 +1,5 @@
+import type { RequestCounts } from './protocol.js';
+
 const SPACE = 32;
 const ZERO = 48;
 
@@ -32,6 +34,16 @@ export class Lines {
       number = number * 10 + code - ZERO;
     }
     return number;
+  }
+
+  counts(): RequestCounts {
+    return {
+      inputTokens: this.number(),
+      outputTokens: this.number(),
+      cachedTokens: this.number(),
+      reasoningTokens: this.number(),
+      estimated: this.number() > 0,
+    };
   }
 
   rest(): string {

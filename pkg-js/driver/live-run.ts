@@ -16,7 +16,7 @@ import type { Offer } from './answers/agent.js';
 import type { OpenCall } from './answers/tools.js';
 import { describeThrown, toError, withState } from './failure.js';
 import { toModelResponse, toRunItem, toUsage } from './items.js';
-import { type Entry, type Exit, Part, Send, type Summary } from './protocol.js';
+import { type Entry, type Exit, Part, type RequestCounts, Send, type Summary } from './protocol.js';
 import type { Answerer } from './question.js';
 import { EventQueue, type EventSink } from './stream.js';
 import type { Tree } from './tree.js';
@@ -55,6 +55,7 @@ export class LiveRun {
   /** Of the message whose text is being streamed. */
   private itemId?: string;
   private jobs: (() => void)[] = [];
+  private isPumping = false;
   private wakePump?: () => void;
   private readonly sleep = (wake: (value?: unknown) => void): void => {
     this.wakePump = wake;
@@ -68,7 +69,9 @@ export class LiveRun {
     readonly runner: Runner,
     readonly settings: Settings,
     readonly state: RunState<Loose, AnyAgent>,
-    readonly answerers: Record<string, Answerer>,
+    readonly answerers: ReadonlyMap<string, Answerer>,
+    /** Takes the questions of the flow that this run is. */
+    readonly flow: Answerer | undefined,
     readonly parent?: LiveRun,
   ) {
     this.handle = tree.add(this);
@@ -94,27 +97,50 @@ export class LiveRun {
 
   pump(job: () => void): void {
     this.jobs.push(job);
+    if (!this.isPumping) this.wake();
+  }
+
+  private wake(): void {
     this.wakePump?.();
     this.wakePump = undefined;
   }
 
   /**
-   * All of the caller's code is called from this one async function, which was started by the caller. So it runs in
-   * the caller's async context, and never while wasm is on the stack.
+   * All of the caller's code is called from this one async function, which was started by the caller, or from what goes
+   * on from it. So it runs in the caller's async context, and never while wasm is on the stack.
    */
   private async runPump(): Promise<Ended> {
     while (!this.outcome || this.jobs.length) {
       await (this.jobs.length ? undefined : new Promise(this.sleep));
-      for (const job of this.jobs) {
-        try {
-          job();
-        } catch (error) {
-          this.fail(error);
-        }
-      }
-      this.jobs = [];
+      this.doJobs();
     }
     return this.outcome();
+  }
+
+  private doJobs(): void {
+    this.isPumping = true;
+    for (const job of this.jobs) {
+      try {
+        job();
+      } catch (error) {
+        this.fail(error);
+      }
+    }
+    this.jobs = [];
+    this.isPumping = false;
+  }
+
+  /**
+   * An answer comes from work that the pump started, so it can go on with what follows, without waking the pump. Not
+   * under observers, which change the context, nor ahead of a stream's reader.
+   */
+  answering(send: () => void): void {
+    const goesOn = !this.isPumping && !this.sink && !this.tree.observers;
+    this.isPumping ||= goesOn;
+    send();
+    if (!goesOn) return;
+    this.doJobs();
+    if (this.outcome) this.wake();
   }
 
   abort(reason: unknown): void {
@@ -166,11 +192,11 @@ export class LiveRun {
 
   hear(kind: string, data: Loose): void {
     if (kind === 'event') this.hearEvent(data);
-    else if (kind === 'usage') this.hearUsage(data);
+    else if (kind === 'restored') this.hearRestored(data);
     else if (kind === 'step') this.hearStep(data);
     else if (kind === 'exit') this.exit(data);
     else if (kind === 'opened') {
-      this.state.index = data.run;
+      this.state.index = data;
       this.accept?.();
     } else {
       const warning: BudgetWarning = { type: 'budget_warning', ...data };
@@ -197,19 +223,22 @@ export class LiveRun {
     } else this.sink?.push(event);
   }
 
-  /** With `decisions`, these are all the requests so far, of which the context may know some. */
-  private hearUsage({ requests, decisions }: Partial<Summary> & Pick<Summary, 'requests'>): void {
+  hearUsage(request: RequestCounts): void {
+    const usage = toUsage(request);
+    const totals: unknown[] = [];
+    for (let run: LiveRun | undefined = this; run; run = run.parent) {
+      const total = run.context.usage;
+      if (!totals.includes(total)) total.add(usage);
+      totals.push(total);
+    }
+  }
+
+  /** These are all the requests so far, of which the context may know some. */
+  private hearRestored({ requests, decisions }: Summary): void {
     const { context } = this;
-    if (decisions) {
-      if (this.parent) return;
-      if (!context.decisions.length) context.decisions.push(...decisions);
-      requests = requests.slice(context.usage.requests);
-    }
-    const totals = [context.usage];
-    for (let run = this.parent; run; run = run.parent) {
-      if (!totals.includes(run.context.usage)) totals.push(run.context.usage);
-    }
-    for (const request of requests) for (const total of totals) total.add(toUsage(request));
+    if (this.parent) return;
+    if (!context.decisions.length) context.decisions.push(...decisions);
+    for (const request of requests.slice(context.usage.requests)) this.hearUsage(request);
   }
 
   private hearStep(step: RunStep): void {

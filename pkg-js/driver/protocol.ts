@@ -31,6 +31,8 @@ export type Entry = {
   inHistory: boolean;
 };
 
+export type RequestCounts = Omit<TokenCounts, 'totalTokens'>;
+
 export type AgentPath = { tool: string | null; agent: string }[];
 
 export type Summary = {

@@ -3,6 +3,7 @@ import { describeThrown } from './failure.js';
 import type { LiveRun } from './live-run.js';
 import { type Cancelled, Send } from './protocol.js';
 import type { EventSink } from './stream.js';
+import type { Opening } from './tree.js';
 
 /** Returned by an answerer that sends its own answer. */
 export const ANSWERED: unique symbol = /* @__PURE__ */ Symbol();
@@ -49,7 +50,9 @@ export class Question {
   private ask(data: string): void {
     if (this.cancelled) return;
     try {
-      const answer: Loose = this.run.answerers[this.kind](this.run, JSON.parse(data), this);
+      const { run, kind } = this;
+      const answerer = (run.answerers.get(kind) ?? run.flow) as Answerer;
+      const answer: Loose = answerer(run, kind === 'fetch' ? data : JSON.parse(data), this);
       if (typeof answer?.then !== 'function') this.answer(answer);
       else Promise.resolve(answer).then(this.answer.bind(this), this.fail.bind(this));
     } catch (error) {
@@ -80,8 +83,13 @@ export class Question {
     const { run } = this;
     if (this.cancelled) return;
     // A tool's result is what usually leads to the next turn.
-    run.tree.send(kind, this.id, text, number, this.kind === 'execute' && run.offer?.isCurrent() ? run : undefined);
+    const unchanged = this.kind === 'execute' && run.offer?.isCurrent() ? run : undefined;
+    run.answering(() => run.tree.send(kind, this.id, text, number, unchanged));
     run.tree.questions.delete(this.id);
+  }
+
+  endResponse(opening: Opening): void {
+    if (!this.cancelled) this.run.answering(() => this.run.tree.endResponse(opening));
   }
 
   cancel(why: Cancelled): void {

@@ -44,7 +44,9 @@ export class Records {
     const parts = live || part !== Part.items ? [part] : [part, Part.summary];
     const version = typeof this.version === 'number' ? this.version : 0;
     const views = accepted(
-      live ? `[${live}]` : useEngine((wasm) => wasm.view_saved(version, this.text(), run, Uint8Array.from(parts))),
+      live
+        ? `[${live}]`
+        : useEngine(this.text(), (wasm) => wasm.view_saved(version, this.text(), run, Uint8Array.from(parts))),
     );
     this.views ??= new Map();
     for (const [index, each] of parts.entries()) {

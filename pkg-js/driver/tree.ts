@@ -11,6 +11,11 @@ import { Records } from './records.js';
 
 type Driver = InstanceType<Bindings['Driver']>;
 
+/** The start of a response, and when it came. `headers` has each name and each value on a line. */
+export type Opening = { id: number; at: number; status: number; headers: string; chunk: Uint8Array | undefined };
+
+const NO_BYTES = /* @__PURE__ */ new Uint8Array();
+
 export class Tree {
   readonly records: Records;
   readonly runs = new Map<number, LiveRun>();
@@ -26,6 +31,8 @@ export class Tree {
   private engine?: Engine;
   private driver?: Driver;
   private handles = 0;
+  /** Waits to go in with the end of its response, or else ahead of any other input. */
+  private held?: Opening;
   private timer?: ReturnType<typeof setTimeout>;
   /** When the timer is to fire, until it has been set for that. */
   private deadline?: number;
@@ -66,6 +73,36 @@ export class Tree {
     this.feed((driver, now) => driver.bytes(now, id, chunk));
   }
 
+  hold(opening: Opening): void {
+    this.release();
+    opening.at = this.now();
+    this.held = opening;
+  }
+
+  /** False if the opening has gone in, or has a chunk already. */
+  holdChunk(opening: Opening, chunk: Uint8Array): boolean {
+    if (this.held !== opening || opening.chunk) return false;
+    opening.at = this.now();
+    opening.chunk = chunk;
+    return true;
+  }
+
+  endResponse(opening: Opening): void {
+    if (this.held === opening) this.release(true);
+    else this.send(Send.json, opening.id);
+  }
+
+  private release(hasEnded = false): void {
+    if (!this.held) return;
+    const { id, at, status, headers, chunk = NO_BYTES } = this.held;
+    this.held = undefined;
+    this.feed((driver, now) => driver.respond(hasEnded ? now : at, id, status, headers, chunk, hasEnded));
+  }
+
+  private now(): number {
+    return performance.now() + this.clockOffset;
+  }
+
   /** Called by the engine after a trap. The records so far still tell what each run had done. */
   crash(cause: unknown): void {
     this.close();
@@ -84,9 +121,10 @@ export class Tree {
   }
 
   private feed(call: (driver: Driver, now: number) => void): void {
+    this.release();
     this.guarded((driver, engine) => {
       linkParts(engine);
-      call(driver, performance.now() + this.clockOffset);
+      call(driver, this.now());
       if (this.lines) this.readLines(driver);
       if (this.runs.size) return;
       this.close();
@@ -116,6 +154,7 @@ export class Tree {
       if (letter === 'd') run.hearText(lines.rest());
       else if (letter === 'e') run.hearProvider(lines.rest());
       else if (letter === 'q') run.hearText(JSON.parse(lines.rest()));
+      else if (letter === 'u') run.hearUsage(lines.counts());
       else if (letter === 't') run.hear(lines.word(), JSON.parse(lines.rest()));
       else {
         const id = lines.number();
@@ -135,7 +174,7 @@ export class Tree {
   }
 
   private setTimer(): void {
-    const now = performance.now() + this.clockOffset;
+    const now = this.now();
     const wait = Math.ceil((this.deadline as number) - now);
     this.deadline = undefined;
     clearTimeout(this.timer);
@@ -152,7 +191,7 @@ export class Tree {
 
   private close(): void {
     clearTimeout(this.timer);
-    this.driver = this.engine = undefined;
+    this.driver = this.engine = this.held = undefined;
     this.records.live = undefined;
   }
 }

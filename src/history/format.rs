@@ -1,8 +1,8 @@
 //! Records as stored text: a state's list, and a journal's sealed entries.
 
 use super::{Item, ItemKind, Record, Tree};
-use crate::json::Json;
 use crate::json::words::Hex;
+use crate::json::{Json, JsonError};
 use crate::text;
 use xxhash_rust::xxh64::xxh64;
 
@@ -38,13 +38,18 @@ pub fn open_records(
     seen: &mut dyn FnMut(&Json),
 ) -> Result<Tree, String> {
     check_version(what, version)?;
-    let text = text!("[", records, "]");
-    let list = Json::parse_wrapped(&text).map_err(|error| damaged(what, &error.message()))?;
-    let mut tree = Tree::default();
-    for (index, json) in list.list().iter().enumerate() {
-        let applied = Record::read(json).and_then(|record| tree.apply(record).map_err(String::from));
-        applied.map_err(|fault| damaged(what, &text!("record ", index, " cannot be read (", fault, ")")))?;
-        seen(json);
+    let (mut tree, mut index, mut fault) = (Tree::default(), 0usize, None);
+    let parsed = Json::parse_records(records, &mut |json| {
+        if fault.is_none() {
+            match Record::read(json).and_then(|record| tree.apply(record).map_err(String::from)) {
+                Ok(()) => seen(json),
+                Err(why) => fault = Some(text!("record ", index, " cannot be read (", why, ")")),
+            }
+        }
+        index += 1;
+    });
+    if let Some(fault) = parsed.err().map(JsonError::message).or(fault) {
+        return Err(damaged(what, &fault));
     }
     let is_broken = |item: &Item| match item.kind() {
         ItemKind::CallResult => item.get("output").is_null(),

@@ -22,7 +22,7 @@ pub fn line(out: &mut Vec<u8>, letter: u8, numbers: &[u64], name: &str, last: &s
 }
 
 fn is_one_line(text: &str) -> bool {
-    memchr::memchr(b'\n', text.as_bytes()).is_none()
+    json::words::line_end(text.as_bytes()).is_none()
 }
 
 pub fn write(out: &mut Vec<u8>, output: Output, bodies: &mut VecDeque<Vec<Rc<Vec<u8>>>>) {
@@ -34,6 +34,11 @@ pub fn write(out: &mut Vec<u8>, output: Output, bodies: &mut VecDeque<Vec<Rc<Vec
         }
         Output::Cancel(id, why) => line(out, b'c', &[id.into()], "", why.name()),
         Output::Tell(handle, kind, data) => line(out, b't', &[handle.into()], kind.name(), &data),
+        Output::Usage(handle, it) => {
+            let [input, output, cached, reasoning] =
+                [it.input_tokens, it.output_tokens, it.cached_tokens, it.reasoning_tokens];
+            line(out, b'u', &[handle.into(), input, output, cached, reasoning, it.estimated.into()], "", "");
+        }
         Output::Text(handle, text) if is_one_line(&text) => line(out, b'd', &[handle.into()], "", &text),
         Output::Text(handle, text) => line(out, b'q', &[handle.into()], "", &json::to_string(&text.into())),
         Output::ProviderEvent(handle, event) if is_one_line(&event) => line(out, b'e', &[handle.into()], "", &event),

@@ -10,9 +10,11 @@ mod lines;
 use crate::budget::rate::StartLog;
 use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
+use crate::json::words::pieces;
 use crate::json::{self, Json};
 use crate::machine::{self, Answer, Input, KnownAgents, Launch, Machine, Outbox, Part, Program, Thrown};
 use crate::text;
+use crate::wire::Head;
 use crate::{Millis, object};
 use imports::{Array, Outlet, Uint8Array};
 use std::collections::VecDeque;
@@ -105,6 +107,20 @@ impl Driver {
             }
         };
         self.feed(now, input)
+    }
+
+    /// A response's head and what has come of its body. `headers` has each name and each value on a line.
+    pub fn respond(&mut self, now: f64, id: u32, status: u16, headers: &str, chunk: Vec<u8>, has_ended: bool) {
+        let (mut lines, mut head) = (pieces(headers, "\n"), Head { status, ..Head::default() });
+        while let (Some(name), Some(value)) = (lines.next(), lines.next()) {
+            head.headers.members().push((json::copy(name).into(), json::string(value)));
+        }
+        self.machine.queue(id, Answer::Head(head));
+        let mut last = Answer::Bytes(chunk);
+        if has_ended {
+            self.machine.queue(id, std::mem::replace(&mut last, Answer::Json(String::new())));
+        }
+        self.feed(now, Input::Answer(id, last));
     }
 
     pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) {

@@ -6,7 +6,7 @@ use super::*;
 use crate::budget::estimate_item;
 use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
 use crate::json::Json;
-use crate::wire::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Prompt, Reader, Reply, Request};
+use crate::wire::{Delta, Endpoint, Failure, FailureKind, Finish, Prompt, Reader, Reply, Request};
 use crate::{object, text};
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -126,14 +126,12 @@ impl<'a> Attempt<'a> {
             let mut on_delta = |delta: Delta| relay.pass(delta);
             let has_ended = match (answer, &mut self.reader) {
                 (Answer::Bytes(chunk), Some(reader)) => reader.push(&chunk, &mut on_delta),
-                (Answer::Json(_), Some(_)) => Ok(true),
                 (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
-                (head, _) => {
-                    let head = if let Answer::Json(text) = &head { Json::parse(text).ok() } else { None };
-                    let head: Head = head.unwrap_or_default().decode_or_default();
+                (Answer::Head(head), _) => {
                     self.reader = Some(Reader::new(endpoint.clone(), self.agent.offer.clone(), head, run.now()));
                     Ok(false)
                 }
+                _ => Ok(true),
             };
             if let (true, Some(reader)) = (has_ended.map_err(failed)?, &mut self.reader) {
                 question.mark_done();
@@ -222,7 +220,7 @@ impl<'a> Attempt<'a> {
     pub fn tell_done(&self) {
         let log = self.run.log();
         let Some(response) = log.responses.last() else { return };
-        self.run.tell(Tell::Usage, &object! { "requests": vec![view::usage_json(&response.charge.usage)] });
+        self.run.shared.port.send(Output::Usage(self.run.handle, response.charge.usage));
         if self.agent.endpoint.is_some() {
             self.run.emit(|| object! { "type": "done", "response": view::response_json(response) });
         }
@@ -251,7 +249,7 @@ impl Drop for Attempt<'_> {
             request_id,
         }));
         if is_billed {
-            self.run.tell(Tell::Usage, &object! { "requests": vec![view::usage_json(&charge.usage)] });
+            self.run.shared.port.send(Output::Usage(self.run.handle, charge.usage));
         }
     }
 }

@@ -43,9 +43,12 @@ impl Run {
     /// have been counted against. Any other stop cancels them.
     pub async fn side_by_side(
         &self,
-        jobs: Vec<LocalBoxFuture<'_, Result<(), Stop>>>,
+        mut jobs: Vec<LocalBoxFuture<'_, Result<(), Stop>>>,
         width: usize,
     ) -> Result<(), Stop> {
+        if let [only] = &mut jobs[..] {
+            return only.await;
+        }
         let (mut waiting, mut running) = (jobs.into_iter(), FuturesUnordered::new());
         let (mut first, mut cut_at): (Option<Stop>, Option<Millis>) = (None, None);
         loop {

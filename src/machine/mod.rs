@@ -50,7 +50,7 @@ use std::cell::RefMut;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
 /// The host names each run that it starts with a handle.
 pub type Handle = u32;
@@ -71,9 +71,14 @@ pub enum Input {
 
 pub struct Machine {
     shared: Rc<Shared>,
-    tasks: FuturesUnordered<LocalBoxFuture<'static, ()>>,
-    woken: Arc<Woken>,
+    /// The first run is polled by itself, since most trees have no other.
+    top: Option<Task>,
+    below: Option<FuturesUnordered<Task>>,
+    /// For `top` and for `below`.
+    woken: [Arc<Woken>; 2],
 }
+
+type Task = LocalBoxFuture<'static, ()>;
 
 #[derive(Default)]
 struct Woken(AtomicBool);
@@ -93,7 +98,7 @@ impl Default for Machine {
 impl Machine {
     pub fn new(agents: Rc<KnownAgents>) -> Self {
         let shared = Shared { agents, ..Shared::default() };
-        Self { shared: Rc::new(shared), tasks: FuturesUnordered::new(), woken: Arc::default() }
+        Self { shared: Rc::new(shared), top: None, below: None, woken: Default::default() }
     }
 
     /// Says that this run's agent is as last described, which saves asking if the next input starts a turn.
@@ -101,12 +106,22 @@ impl Machine {
         self.shared.vouched_for.set(Some(handle));
     }
 
+    /// An answer that waits for the next input, which follows at once.
+    pub fn queue(&self, id: u32, answer: Answer) {
+        self.shared.port.answer(id, answer);
+    }
+
     pub fn handle(&mut self, now: Millis, input: Input) {
         let shared = &self.shared;
         shared.port.set_time(now);
         match input {
             Input::Start(handle, launch, program) => {
-                self.tasks.push(Box::pin(lifecycle::live(shared.clone(), handle, launch, program)));
+                let task = Box::pin(lifecycle::live(shared.clone(), handle, launch, program));
+                self.woken[usize::from(self.top.is_some())].0.store(true, Relaxed);
+                match self.top {
+                    Some(_) => self.below.get_or_insert_default().push(task),
+                    None => self.top = Some(task),
+                }
             }
             Input::Answer(id, answer) => shared.port.answer(id, answer),
             Input::Abort(handle, why) => shared.halt(handle, Stop::thrown(StopKind::Aborted, "", why)),
@@ -116,13 +131,13 @@ impl Machine {
             Input::Tick => {}
         }
         shared.port.expire();
-        let waker = Waker::from(self.woken.clone());
-        let mut context = Context::from_waker(&waker);
-        loop {
-            self.woken.0.store(false, Relaxed);
-            let finished = self.tasks.poll_next_unpin(&mut context) == std::task::Poll::Ready(Some(()));
-            if !finished && !self.woken.0.load(Relaxed) {
-                break;
+        while let Some(which) = self.woken.iter().position(|woken| woken.0.swap(false, Relaxed)) {
+            let waker = Waker::from(self.woken[which].clone());
+            let context = &mut Context::from_waker(&waker);
+            if which == 0 {
+                self.top.take_if(|top| top.as_mut().poll(context).is_ready());
+            } else if let Some(below) = &mut self.below {
+                while below.poll_next_unpin(context) == Poll::Ready(Some(())) {}
             }
         }
         self.shared.vouched_for.take();
@@ -134,7 +149,7 @@ impl Machine {
 
     /// When to send `Tick`. It may be earlier than needed, never later.
     pub fn deadline(&self) -> Option<Millis> {
-        self.shared.port.deadline().filter(|_| !self.tasks.is_empty())
+        self.shared.port.deadline().filter(|_| !self.shared.live.borrow().is_empty())
     }
 
     /// Part of a run's state as JSON text, or `None` if there is no such run.

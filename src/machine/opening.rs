@@ -5,7 +5,7 @@ use crate::budget::limits::{DEFAULT_MAX_TURNS, Limits, read_count};
 use crate::history::{Bounds, Change, Decision, Item, ItemKind, Origin, Phase, Start, input_items, open_records};
 use crate::json::words::Hex;
 use crate::json::{Json, Value};
-use crate::{object, text};
+use crate::text;
 
 /// Gives the run a place in the tree, so that whatever happens next has a state. The outer error is
 /// for when there can be none. The inner result is the input added to a saved run.
@@ -74,7 +74,7 @@ pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
 }
 
 fn read_input(run: &Run, text: &str) -> Result<Value, Stop> {
-    let input = Json::parse(text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
+    let input = Json::parse_own(text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
     let reads_flows_history = input.is_null() && run.of_parent_flow("kind").is_some_and(|kind| kind != "graph");
     if run.options.flow.text("kind") != "graph" && !reads_flows_history {
         check_items("input", &input)?;
@@ -156,12 +156,14 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         return Err(Stop::user(text!(message, " Pass the same `store` and `runId`.")));
     }
     brakes::check_depth(run)?;
-    run.tell(Tell::Opened, &object! { "run": run.index() });
+    if run.options.stream || run.index() > 0 {
+        run.tell(Tell::Opened, &run.index().into());
+    }
     let brings_input = !added.list().is_empty();
     journal::read(run, added).await?;
     run.announced.set(run.log().entries.len());
     if run.log().was_opened {
-        run.tell(Tell::Usage, &view::restored(&run.tree(), run.index()));
+        run.tell(Tell::Restored, &view::restored(&run.tree(), run.index()));
     }
     session::settle_lost_save(run).await?;
     let is_finished = {

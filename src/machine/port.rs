@@ -2,6 +2,8 @@
 
 use super::{Handle, Link, Stop};
 use crate::Millis;
+use crate::history::Usage;
+use crate::wire::Head;
 use crate::{named, text};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -50,7 +52,7 @@ named! {
     pub enum Tell {
         Opened = "opened",
         Event = "event",
-        Usage = "usage",
+        Restored = "restored",
         Step = "step",
         Warning = "warning",
         Exit = "exit",
@@ -67,6 +69,8 @@ pub enum Output {
     },
     Cancel(u32, Cancelled),
     Tell(Handle, Tell, String),
+    /// What one request has cost.
+    Usage(Handle, Usage),
     /// The JSON text of one of the provider's own events.
     ProviderEvent(Handle, String),
     /// A piece of the answer's text, under the item id that was last told.
@@ -96,6 +100,7 @@ pub enum Answer {
         text: String,
         length: u64,
     },
+    Head(Head),
     Bytes(Vec<u8>),
     Thrown(Thrown),
     /// A run started under this question stopped in a way that stops the asker too.

@@ -225,9 +225,9 @@ impl Run {
         self.shared.port.send(Output::Tell(self.handle, kind, json::to_string(data)));
     }
 
-    /// Sends a stream event, which is built only if the run is streamed.
+    /// Sends a stream event, which is built only if someone may read it.
     pub fn emit<'a>(&self, event: impl FnOnce() -> Json<'a>) {
-        if self.options.stream {
+        if self.wants_events.get() {
             self.tell(Tell::Event, &event());
         }
     }
@@ -280,7 +280,8 @@ impl Future for Asked<'_> {
 impl Answer {
     pub fn into_value(self, kind: Ask) -> Result<Value, Stop> {
         match self {
-            Answer::Json(text) => match Json::parse(&text) {
+            Answer::Json(text) if text == "null" => Ok(Json::Null),
+            Answer::Json(text) => match Json::parse_own(&text) {
                 Ok(json) => Ok(json.owned()),
                 Err(error) => Err(Stop::user(text!(
                     "The ",
@@ -293,7 +294,7 @@ impl Answer {
             Answer::Text { text, .. } => Ok(text.into()),
             Answer::Thrown(thrown) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
             Answer::Nested(stop) => Err(stop),
-            Answer::Bytes(_) | Answer::TimedOut => {
+            Answer::Head(_) | Answer::Bytes(_) | Answer::TimedOut => {
                 let message = text!("The ", kind.name(), " callback did not settle within ", CALLBACK_TIMEOUT, "ms.");
                 Err(Stop::new(StopKind::CallbackTimeout, message))
             }

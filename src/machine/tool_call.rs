@@ -185,7 +185,11 @@ impl Job<'_> {
     async fn has_valid_arguments(&self) -> Result<bool, Stop> {
         let broken = self.run.tree().calls[self.call].broken_arguments;
         if let Some(fault) = broken {
-            let text = if fault == JsonError::TooDeep { text!(NOT_JSON, " ", fault, ".") } else { NOT_JSON.into() };
+            let text = if matches!(fault, JsonError::TooDeep | JsonError::TooLarge) {
+                text!(NOT_JSON, " ", fault, ".")
+            } else {
+                NOT_JSON.into()
+            };
             return self.end(NotRun, text, Some(text!("its arguments are not valid JSON: ", fault))).map(|()| false);
         }
         let data = object! { "call": self.call, "tool": self.tool_index, "item": self.item.borrowed() };
@@ -361,9 +365,9 @@ impl Job<'_> {
                 Ok(Json::List(mut parts)) => {
                     for part in parts.iter_mut().filter(|part| part.get("text").as_str().is_some()) {
                         let text = part.text("text").to_owned();
-                        let (length, left) = (text.len(), room);
-                        room = room.saturating_sub(length);
-                        part.set("text", capped(text, length as u64, left));
+                        let (length, left) = (part.take("length").as_u64().unwrap_or(0), room);
+                        room = room.saturating_sub(text.len());
+                        part.set("text", capped(text, length, left));
                     }
                     Json::List(parts)
                 }

@@ -210,7 +210,7 @@ fn edge_surrogate(raw: &str, base: u32) -> Option<u32> {
 
 /// An index of any type: some servers send a string, or -1.
 pub(super) fn label(index: &Json) -> Option<u64> {
-    (!index.is_blank()).then(|| index.fingerprint(0))
+    if let Json::Int(index) = index { Some(*index as u64) } else { (!index.is_blank()).then(|| index.fingerprint(0)) }
 }
 
 /// Arguments as text, whether or not the server had parsed them.

@@ -79,15 +79,13 @@ pub struct Request {
     pub output_limit: Option<u64>,
 }
 
-typed! {
-    /// The status and headers of a response.
-    #[derive(Clone, Debug, Default)]
-    pub struct Head {
-        /// 0 for a redirect that a browser hides.
-        pub status: u16,
-        /// An object of lower-case names.
-        pub headers: Value,
-    }
+/// The status and headers of a response.
+#[derive(Clone, Debug, Default)]
+pub struct Head {
+    /// 0 for a redirect that a browser hides.
+    pub status: u16,
+    /// An object of lower-case names.
+    pub headers: Value,
 }
 
 /// A piece of a reply, as it arrives.

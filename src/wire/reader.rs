@@ -164,6 +164,9 @@ impl Head {
 
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     // The strict check is several times faster than the lossy one, and nearly always passes.
+    if bytes.is_empty() {
+        return Cow::Borrowed("");
+    }
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
@@ -221,6 +224,7 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
     let json = match Json::parse(raw) {
         Ok(json) => json,
         Err(JsonError::TooDeep) => return Err(fault("reply_too_large", "the reply nests more than 100 levels deep")),
+        Err(JsonError::TooLarge) => return Err(fault("reply_too_large", "the reply has more than a million values")),
         // Some servers leave out the blank line between events.
         Err(_) if mentions(raw, "}\n{") || raw.ends_with("\n[DONE]") => {
             for line in pieces(raw, "\n") {

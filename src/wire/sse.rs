@@ -1,5 +1,7 @@
 //! Server-sent events: bytes in any pieces to whole events.
 
+use crate::json::words::line_end;
+
 /// How much text that is no part of any event is kept, to explain a stream that ends badly.
 const MAX_STRAY_BYTES: usize = 64 << 10;
 
@@ -28,7 +30,7 @@ impl Framer {
                 *input = rest;
                 continue;
             }
-            let Some(end) = memchr::memchr2(b'\n', b'\r', input) else {
+            let Some(end) = line_end(input) else {
                 self.line.extend_from_slice(std::mem::take(input));
                 break;
             };

@@ -3,7 +3,9 @@
 
 use flyball::Millis;
 use flyball::history::{FORMAT_VERSION, open_records};
+use flyball::json::Json;
 use flyball::machine::{self, Answer, Ask, Cancelled, Input, Launch, Machine, Output, Part, Tell, Thrown};
+use flyball::wire::Head;
 use serde_json::{Value, json};
 use std::collections::{HashMap, VecDeque};
 
@@ -128,7 +130,8 @@ impl Host {
     /// Sends a response's head and body, and leaves it open.
     pub fn begin_response(&mut self, id: u32, status: u16, mut headers: Value, body: &str) {
         headers["content-type"] = "application/json".into();
-        self.feed(Input::Answer(id, Answer::Json(json!({ "status": status, "headers": headers }).to_string())));
+        let headers = Json::parse(&headers.to_string()).unwrap().owned();
+        self.feed(Input::Answer(id, Answer::Head(Head { status, headers })));
         self.send_bytes(id, body);
     }
 

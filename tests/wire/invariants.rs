@@ -63,7 +63,7 @@ pub fn check_body(protocol: Protocol, body: &[u8]) {
     for target in PROTOCOLS {
         let mut encoder = Encoder::new(Rc::new(endpoint(target)));
         let request = encoder.request(&history, &Rc::new(Offer::default()), &Prompt::default());
-        Json::parse_wrapped(&body_text(&request.expect("a reply can be sent back"))).expect("the request is JSON");
+        Json::parse_own(&body_text(&request.expect("a reply can be sent back"))).expect("the request is JSON");
     }
 }
 

@@ -46,7 +46,7 @@ export function agent(run: LiveRun, key: string): object | null | Promise<object
 
 /** The tools and handoffs of an agent that has no callback or server to choose among them. */
 function alwaysOffered({ tools, handoffs, mcpServers }: AnyAgent): Loose[] | undefined {
-  const listed: Loose[] = (tools as Loose[]).concat(handoffs);
+  const listed: Loose[] = [...tools, ...handoffs];
   if (!mcpServers.length && listed.every((entry) => (rawPredicate(entry.isEnabled) ?? true) === true)) return listed;
 }
 

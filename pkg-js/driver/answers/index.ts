@@ -2,9 +2,10 @@
 import type { Answerer } from '../question.js';
 import { agent, filterInput, hasTool, instructions } from './agent.js';
 import { blockedText, handleError, hook, inputGuardrail, outputGuardrail, parseOutput } from './checks.js';
+import { fetchModel } from './fetch.js';
 import { handoff, handoffFilter } from './handoffs.js';
 import { journalAppend, journalRead, sessionLoad, sessionSave, sessionTail } from './memory.js';
-import { customModel, fetchModel, retryPolicy } from './models.js';
+import { customModel, retryPolicy } from './models.js';
 import {
   execute,
   formatError,
@@ -17,34 +18,36 @@ import {
   toolUse,
 } from './tools.js';
 
-export const ANSWERERS: Record<string, Answerer> = {
-  agent,
-  hasTool,
-  instructions,
-  filterInput,
-  fetch: fetchModel,
-  customModel,
-  retryPolicy,
-  parseArguments,
-  needsApproval,
-  toolGuardrail,
-  execute,
-  reconcile,
-  toolErrorText,
-  toolTimeoutText,
-  formatError,
-  toolUse,
-  handoff,
-  handoffFilter,
-  inputGuardrail,
-  outputGuardrail,
-  blockedText,
-  parseOutput,
-  hook,
-  handleError,
-  sessionLoad,
-  sessionTail,
-  sessionSave,
-  journalRead,
-  journalAppend,
-};
+export const ANSWERERS: ReadonlyMap<string, Answerer> = /* @__PURE__ */ new Map(
+  /* @__PURE__ */ Object.entries({
+    agent,
+    hasTool,
+    instructions,
+    filterInput,
+    fetch: fetchModel,
+    customModel,
+    retryPolicy,
+    parseArguments,
+    needsApproval,
+    toolGuardrail,
+    execute,
+    reconcile,
+    toolErrorText,
+    toolTimeoutText,
+    formatError,
+    toolUse,
+    handoff,
+    handoffFilter,
+    inputGuardrail,
+    outputGuardrail,
+    blockedText,
+    parseOutput,
+    hook,
+    handleError,
+    sessionLoad,
+    sessionTail,
+    sessionSave,
+    journalRead,
+    journalAppend,
+  }),
+);

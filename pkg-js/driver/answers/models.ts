@@ -1,67 +1,13 @@
-// Reaching a model: over HTTP, or through an object of the caller's.
+// Reaching a model through an object of the caller's, and the caller's say in retries.
 import { outputOf } from '../../agent.js';
 import { copy } from '../../copy.js';
-import type { RunStep } from '../../report.js';
 import type { Loose, Model, ModelRequest, ModelResponse } from '../../types/index.js';
 import { describeThrown, toError } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
 import { Send } from '../protocol.js';
-import { ANSWERED, type Question } from '../question.js';
+import type { ANSWERED, Question } from '../question.js';
 import type { Offer } from './agent.js';
-
-/** A larger chunk goes in slices, so that an oversized reply is refused before wasm holds a copy of it. */
-const SLICE_BYTES = 1 << 20;
-
-const ignore = (): void => {};
-
-function observed(run: LiveRun, question: Question, work: () => Promise<void>): typeof ANSWERED {
-  const { observers, steps } = run.tree;
-  const isOwn = ({ kind, parentId }: RunStep): boolean => kind === 'model' && parentId === `run-${run.state.index}`;
-  (observers ? run.around([...steps.values()].find(isOwn), work) : work()).catch((error) => question.fail(error));
-  return ANSWERED;
-}
-
-/** Answers with the response's head, then each chunk, then null. */
-export function fetchModel(run: LiveRun, { url, headers }: Loose, question: Question): typeof ANSWERED {
-  const { tree, sink } = run;
-  return observed(run, question, async () => {
-    try {
-      const behind = sink?.room();
-      if (behind) await behind;
-      // Called as a plain function: browsers refuse a `fetch` whose `this` is some other object.
-      const own: typeof fetch | undefined = run.offer?.model.fetch;
-      // Wrappers expect a string. The platform is much faster with the bytes.
-      const body = (own ? new TextDecoder().decode(question.body) : question.body) as BodyInit;
-      const init = { method: 'POST', headers, body, signal: question.signal, redirect: 'manual' } as const;
-      const response = await (own ?? fetch)(url, init);
-      const reader = response.body?.getReader();
-      const release = (): unknown => reader?.cancel().catch(ignore);
-      if (question.cancelled) return void release();
-      question.onCancel = release;
-      run.spareBuffer = question.body?.buffer;
-      const head = { status: response.status, headers: {} as Record<string, string> };
-      for (const [name, value] of response.headers as Loose) head.headers[name] = value;
-      tree.send(Send.json, question.id, JSON.stringify(head));
-      while (reader && !question.cancelled) {
-        const { done, value } = await reader.read();
-        if (done) break;
-        for (let at = 0; at < value.length && !question.cancelled; at += SLICE_BYTES) {
-          tree.sendBytes(question.id, value.length > SLICE_BYTES ? value.subarray(at, at + SLICE_BYTES) : value);
-        }
-        const behind = sink?.room();
-        if (behind) await behind;
-      }
-      if (!question.cancelled) question.onCancel = undefined;
-      question.answer(null);
-    } catch (error) {
-      // Node says only "fetch failed", and keeps the reason as the cause.
-      const cause = (error as Loose)?.cause;
-      question.fail(
-        describeThrown(error) + (cause ? ` (${describeThrown(cause.message || cause.code || cause)})` : ''),
-      );
-    }
-  });
-}
+import { observed, pacer } from './model-call.js';
 
 async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promise<ModelRequest> {
   const offer = run.offer as Offer;
@@ -94,14 +40,15 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
   let hasReasoned = false;
   const stream = async (request: ModelRequest): Promise<Partial<ModelResponse>> => {
     let response = {};
+    const pace = pacer(run);
     for await (const event of model.getStreamedResponse(request)) {
       if (question.cancelled) break;
       run.emitRaw(event);
       hasReasoned ||= event.type === 'reasoning_delta' && event.delta !== '';
       if (event.type === 'response_done') response = { ...copy(event.response), responseId: event.response.id };
       else run.tree.send(Send.text, question.id, event.type === 'output_text_delta' ? event.delta : '');
-      const behind = run.sink?.room();
-      if (behind) await behind;
+      const wait = pace(0);
+      if (wait) await wait;
     }
     return response;
   };

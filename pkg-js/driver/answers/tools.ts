@@ -88,7 +88,14 @@ function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: 
   if (failure?.status !== 'unknown') run.state.outputs.set(call, failure ? failure.text : value);
   const output = failure ?? toToolOutput(value);
   if (typeof output === 'string') question.answerText(output, room);
-  else question.answer(output);
+  else question.answer(Array.isArray(output) ? output.map((part) => withinRoom(part, room)) : output);
+}
+
+/** The loop cuts a text part, and need not be sent more of it than it could keep. */
+function withinRoom(part: Loose, room: number): object {
+  return typeof part.text === 'string'
+    ? { ...part, text: part.text.slice(0, room + 1), length: part.text.length }
+    : part;
 }
 
 export function execute(run: LiveRun, data: Loose, question: Question): typeof ANSWERED {
