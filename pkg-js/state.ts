@@ -2,7 +2,7 @@ import { isInstance } from './brand.js';
 import { RunContext } from './context.js';
 import { AgentDirectory } from './driver/directory.js';
 import { toApprovalItem, toModelResponse, toRunItem, toUsage } from './driver/items.js';
-import { type ItemsView, Part, type ResponseView, type Summary } from './driver/protocol.js';
+import { type ItemsView, Part, type ResponseView, type Restored, type Summary } from './driver/protocol.js';
 import { Records } from './driver/records.js';
 import { UserError } from './errors.js';
 import type { InputGuardrailResult, OutputGuardrailResult } from './guardrail.js';
@@ -212,7 +212,8 @@ export async function readState(text: string, agents: AgentDirectory): Promise<R
   await loadModules();
   const state = new RunState(new Records(saved.version, [recordText]), agents, new RunContext(saved.context));
   state.index = Number.isSafeInteger(saved.run) ? saved.run : -1;
-  for (const request of state.summary.requests) state.usage.add(toUsage(request));
+  for (const request of state.records.view<Restored>(state.index, Part.restored).requests)
+    state.usage.add(toUsage(request));
   const lists = [
     saved.decisions,
     saved.pendingInput,

@@ -46,7 +46,9 @@ pub fn put(out: &mut Vec<u8>, bytes: &[u8]) {
             to[at..at + N].copy_from_slice(&<[u8; N]>::try_from(&from[at..at + N]).unwrap().map(MaybeUninit::new));
         }
     }
-    out.reserve(bytes.len());
+    if out.capacity() - out.len() < bytes.len() {
+        grow(out, bytes.len());
+    }
     let room = &mut out.spare_capacity_mut()[..bytes.len()];
     match bytes.len() {
         0 => {}
@@ -59,6 +61,13 @@ pub fn put(out: &mut Vec<u8>, bytes: &[u8]) {
     }
     // SAFETY: the two ends cover all of `room`.
     unsafe { out.set_len(out.len() + bytes.len()) }
+}
+
+/// wasm memory never shrinks, so a large buffer grows by an eighth and does not double.
+#[inline(never)]
+fn grow(out: &mut Vec<u8>, needed: usize) {
+    let total = out.len() + needed;
+    out.reserve_exact(needed + if total < 1 << 20 { total.max(32) } else { total / 8 });
 }
 
 fn close(out: &mut Vec<u8>, bracket: u8) {

@@ -16,7 +16,8 @@ import type { Offer } from './answers/agent.js';
 import type { OpenCall } from './answers/tools.js';
 import { describeThrown, toError, withState } from './failure.js';
 import { toModelResponse, toRunItem, toUsage } from './items.js';
-import { type Entry, type Exit, Part, type RequestCounts, Send, type Summary } from './protocol.js';
+import { Piece } from './piece.js';
+import { type Entry, type Exit, Part, type RequestCounts, type Restored, Send } from './protocol.js';
 import type { Answerer } from './question.js';
 import { EventQueue, type EventSink } from './stream.js';
 import type { Tree } from './tree.js';
@@ -174,20 +175,11 @@ export class LiveRun {
   }
 
   hearText(delta: string): void {
-    const { itemId } = this;
-    this.emitRaw(itemId ? { type: 'output_text_delta', delta, itemId } : { type: 'output_text_delta', delta });
+    this.sink?.push(new Piece(delta, false, this.itemId, this.offer?.source));
   }
 
   hearProvider(json: string): void {
-    let event: unknown;
-    this.emitRaw({
-      type: 'model',
-      // Most readers never look, and parsing would cost more than all else that is done for the event.
-      get event() {
-        event ??= JSON.parse(json);
-        return event;
-      },
-    });
+    this.sink?.push(new Piece(json, true, undefined, this.offer?.source));
   }
 
   hear(kind: string, data: Loose): void {
@@ -234,7 +226,7 @@ export class LiveRun {
   }
 
   /** These are all the requests so far, of which the context may know some. */
-  private hearRestored({ requests, decisions }: Summary): void {
+  private hearRestored({ requests, decisions }: Restored): void {
     const { context } = this;
     if (this.parent) return;
     if (!context.decisions.length) context.decisions.push(...decisions);

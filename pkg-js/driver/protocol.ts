@@ -6,7 +6,7 @@ import type { AgentInputItem, FunctionCallItem, Loose } from '../types/index.js'
 
 export const Send = { json: 0, text: 1, thrown: 2, abort: 3, fail: 4, decide: 5, textOnly: 6, tick: 7 } as const;
 
-export const Part = { summary: 0, items: 1, responses: 2, timeline: 3, report: 4 } as const;
+export const Part = { summary: 0, items: 1, responses: 2, timeline: 3, report: 4, restored: 5 } as const;
 
 /** Why the loop no longer wants an answer. */
 export type Cancelled = 'done' | 'timedOut' | 'stopped';
@@ -42,12 +42,13 @@ export type Summary = {
   turns: number;
   maxTurns: number | null;
   output: string | null;
-  requests: TokenCounts[];
-  decisions: Decision[];
   interruptions: { run: number; item: FunctionCallItem; path: AgentPath }[];
   /** Made from `interruptions` on first use. */
   approvals?: RunToolApprovalItem[];
 };
+
+/** What a run's context starts from. */
+export type Restored = { requests: TokenCounts[]; decisions: Decision[] };
 
 export type ItemsView = {
   plainInput: string | null;

@@ -40,8 +40,8 @@ export class Records {
     const known = this.views?.get(keyOf(part));
     if (known) return known as T;
     const live = this.live?.(run, part);
-    // Whoever reads the items nearly always asks for the agent next, and the replay is the costly part.
-    const parts = live || part !== Part.items ? [part] : [part, Part.summary];
+    // Whoever reads the items or restores a run nearly always asks for the agent next, and the replay is the costly part.
+    const parts = live || (part !== Part.items && part !== Part.restored) ? [part] : [part, Part.summary];
     const version = typeof this.version === 'number' ? this.version : 0;
     const views = accepted(
       live

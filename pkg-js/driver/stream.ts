@@ -1,9 +1,13 @@
 import { UserError } from '../errors.js';
 import type { RunStreamEvent } from '../events.js';
 import type { Loose } from '../types/index.js';
+import { Piece, toEvent } from './piece.js';
 
 /** With this many events unread, a run that has a reader waits for it. */
 const HIGH_WATER = 8192;
+
+/** A stream's own queue is slow when it is long. */
+const BATCH = 64;
 
 const DONE = { done: true, value: undefined } as const;
 
@@ -22,7 +26,7 @@ export class EventQueue {
 
   constructor(private readonly owner: { cancel(): void; wantOnlyText(): void }) {}
 
-  push(event: RunStreamEvent): void {
+  push(event: RunStreamEvent | Piece): void {
     if (this.reader === 'gone') return;
     const value = this.reader === 'text' ? textOf(event) : event;
     if (!value) return;
@@ -60,6 +64,10 @@ export class EventQueue {
     return this.drained;
   }
 
+  private take(): unknown {
+    return toEvent(this.events[this.next++]);
+  }
+
   private empty(): void {
     this.events = [];
     this.next = 0;
@@ -75,7 +83,7 @@ export class EventQueue {
       this.owner.wantOnlyText();
     }
     const next = (): Promise<IteratorResult<unknown>> => {
-      if (this.next < this.events.length) return Promise.resolve({ done: false, value: this.events[this.next++] });
+      if (this.next < this.events.length) return Promise.resolve({ done: false, value: this.take() });
       this.empty();
       if (this.reader === 'gone') return Promise.resolve(DONE);
       if (this.ending) return this.ending.then(() => DONE);
@@ -101,13 +109,15 @@ export class EventQueue {
       if (done) return controller.close();
       controller.enqueue(value);
       // Handing over what has already come saves a round of promises for each piece.
-      while (this.next < this.events.length) controller.enqueue(this.events[this.next++]);
+      const end = Math.min(this.events.length, this.next + BATCH);
+      while (this.next < end) controller.enqueue(this.take());
     };
     return new ReadableStream({ pull, cancel: async () => void (await iterator.return?.()) }, { highWaterMark: 0 });
   }
 }
 
-function textOf(event: RunStreamEvent): string | undefined {
+function textOf(event: RunStreamEvent | Piece): string | undefined {
+  if (event instanceof Piece) return event.isProviders ? undefined : event.text;
   return event.type === 'raw_model_stream_event' && event.data.type === 'output_text_delta'
     ? event.data.delta
     : undefined;

@@ -1,6 +1,7 @@
 import { outputOf } from '../agent.js';
 import { launch } from '../driver/launch.js';
 import { LINK } from '../driver/link.js';
+import { toEvent } from '../driver/piece.js';
 import type { Question } from '../driver/question.js';
 import { UserError } from '../errors.js';
 import { RunResult } from '../result.js';
@@ -73,7 +74,7 @@ export class Step implements FlowStep {
     const tell = (name: FlowEvent['name'], more?: object): void => {
       if (!question.cancelled) sink.push({ type: 'flow_event', name, node, step: this.#job.step, ...more } as Loose);
     };
-    question.sink = { push: (event) => sink.push(Object.assign(event, { node })), room: () => sink.room() };
+    question.sink = { push: (event) => sink.push(Object.assign(toEvent(event), { node })), room: () => sink.room() };
     tell('node_started');
     const update = await work();
     tell('node_finished', this.#job.job === 'node' ? { update } : undefined);

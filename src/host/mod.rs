@@ -141,7 +141,7 @@ impl Driver {
     }
 }
 
-const PARTS: [Part; 5] = [Part::Summary, Part::Items, Part::Responses, Part::Timeline, Part::Report];
+const PARTS: [Part; 6] = [Part::Summary, Part::Items, Part::Responses, Part::Timeline, Part::Report, Part::Restored];
 
 fn refusal(message: &str) -> String {
     json::to_string(&object! { "refusal": message })

@@ -133,10 +133,11 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
 
 /// The caller lists every decision so far. One that it has made more often than the tree has heard is a new one.
 fn record_new_decisions(run: &Run) {
-    let given = &run.options.decisions;
+    let heard = run.options.decisions.iter().zip(&run.tree().decisions).take_while(|(a, b)| a == b).count();
+    let given = &run.options.decisions[heard..];
     for (place, decision) in given.iter().enumerate() {
         let times = |list: &[Decision]| list.iter().filter(|other| *other == decision).count();
-        if times(&given[..=place]) > times(&run.tree().decisions) {
+        if times(&given[..=place]) > times(&run.tree().decisions[heard..]) {
             run.record(Change::Decide(decision.clone()));
         }
     }

@@ -7,12 +7,13 @@ use crate::{object, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// Where the run stands: its agent, turns, usage and what it waits for.
+    /// Where the run stands: its agent, turns and what it waits for.
     Summary,
     Items,
     Responses,
     Timeline,
     Report,
+    Restored,
 }
 
 pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
@@ -31,6 +32,7 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
             Json::List(log.responses.iter().filter(was_answered).map(response_json).collect())
         }
         Part::Timeline => Json::List(tree.steps.iter().filter_map(|step| step_json(tree, *step)).collect()),
+        Part::Restored => restored(tree, run),
         Part::Report => report::of_saved(tree, run),
     };
     Some(json::to_string(&json))
@@ -48,15 +50,15 @@ fn summary(tree: &Tree, run: usize) -> Json<'_> {
         Phase::Done(output) => Some(&**output),
         _ => log.halt.as_ref().and_then(|halt| halt.output.as_deref()),
     };
-    let mut summary = restored(tree, run);
-    summary.set("runId", &*tree.run_id);
-    summary.set("agent", &*log.agent);
-    summary.set("isFlow", log.is_flow);
-    summary.set("turns", log.turns());
-    summary.set("maxTurns", log.bounds.max_turns);
-    summary.set("output", output);
-    summary.set("interruptions", interruptions.collect::<Vec<_>>());
-    summary
+    object! {
+        "runId": &*tree.run_id,
+        "agent": &*log.agent,
+        "isFlow": log.is_flow,
+        "turns": log.turns(),
+        "maxTurns": log.bounds.max_turns,
+        "output": output,
+        "interruptions": interruptions.collect::<Vec<_>>(),
+    }
 }
 
 /// How to reach a nested run's agent from `top`: each run's agent, and the tool that started the run.

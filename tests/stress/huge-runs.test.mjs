@@ -80,3 +80,8 @@ scene('a scripted model that has been asked 500 times holds one copy of the hist
   assert.deepEqual([model.firstCall.request.input.length, model.lastCall.request.input.length], [1, 999]);
   return figures;
 });
+
+scene('the run that used up the wasm memory still reports its effects', { wasm: 8 * MB }, async () => {
+  const { name, report } = await manyResults();
+  assert.deepEqual([name, report.reason, report.effects[0].status], ['SystemError', 'error', 'ok']);
+});

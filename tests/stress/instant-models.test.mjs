@@ -4,7 +4,7 @@ import { Agent, run } from 'flyball';
 import { goal, graph, loop } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
 import { functionCall, ScriptedModel } from 'flyball/testing';
-import { call, fail } from '../js/support/chat.mjs';
+import { call, delta, fail } from '../js/support/chat.mjs';
 import { agentOf, greeter, hello, toolOf } from './support/instant.mjs';
 import { scene } from './support/scene.mjs';
 
@@ -13,6 +13,12 @@ const count = toolOf('count', () => 'Again.');
 const runaway = agentOf(() => call('count'), count);
 const on = (model) => new Agent({ name: 'Runaway', model, tools: [count] });
 
+function* forever(piece) {
+  for (;;) yield piece;
+}
+async function* getStreamedResponse() {
+  yield* forever({ type: 'model', event: {} });
+}
 function pingPong() {
   const [ping, pong] = ['Pong', 'Ping'].map((name) => agentOf(() => call(`transfer_to_${name}`)));
   Object.assign(ping, { name: 'Ping', handoffs: [pong] });
@@ -29,6 +35,14 @@ const ENDLESS = {
   'a journal': (options) => run(runaway, 'Go', { ...options, store: memoryStore(), runId: crypto.randomUUID() }),
   handoffs: (options) => run(pingPong(), 'Go', options),
   retries: (options) => run(agentOf(() => fail(503, 'Busy')).clone({ modelSettings: { retry } }), 'Go', options),
+  'one reply': (options) =>
+    run(
+      agentOf(() => () => ({ chunks: forever(delta({ content: 'x' })) })),
+      'Go',
+      { ...options, stream: true },
+    ),
+  "one reply of a model object's": (options) =>
+    run(on({ getResponse() {}, getStreamedResponse }), 'Go', { ...options, stream: true }),
   'a graph': (options) => spinner.run({}, { ...options, recursionLimit: NEVER }),
   'a loop': (options) => loop([greeter], 'Go', { ...options, maxIterations: NEVER }),
   'a goal': (options) => goal(greeter, 'Go', { ...options, judge: () => false, maxContinuations: NEVER }),

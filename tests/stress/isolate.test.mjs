@@ -14,7 +14,7 @@ const READ = { finalOutput: 'Read', status: 'ok', isCut: true };
 const entryPoints = [fileURLToPath(new URL('support/large-result.mjs', import.meta.url))];
 const bytesIn = (pid, field) => readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+) kB`)[1] * 1024;
 
-for (const form of ['text', 'json']) {
+for (const form of ['text', 'json', 'part']) {
   const name = `a result of 20 MB as ${form}`;
   scene(`${name} fits 96 MB of heap and 32 MB of wasm`, { heap: 96 * MB, wasm: 32 * MB }, async () => {
     assert.deepEqual(await readLarge(form), READ);

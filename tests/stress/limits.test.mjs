@@ -59,6 +59,17 @@ scene('a reply of 100 MB in one chunk is refused', CAPS, async () => {
   await assert.rejects(run(wholeReply(Buffer.alloc(100 * MB, '{')), 'Go'), { message: /limit|MiB/ });
 });
 
+scene('a reply of 200,000 calls is refused', CAPS, async () => {
+  const one = '{"function":{"name":"read","arguments":"{}"}}';
+  const body = `{"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[${Array(200_000).fill(one)}]}}]}`;
+  await assert.rejects(run(wholeReply(body), 'Go'), { message: /1,?000|million/ });
+});
+
+scene('a reply just under its limit, all of it small values, is no trap', { ...CAPS, wasm: 128 * MB }, async () => {
+  const error = await run(wholeReply(`{"choices":[${'0,'.repeat(7.9 * MB)}0]}`).clone(once), 'Go').catch((it) => it);
+  assert.equal(error.name, 'ModelProviderError', error.message);
+});
+
 scene('deep nesting is refused wherever it comes from', CAPS, async () => {
   const brackets = '['.repeat(4 * MB);
   await assert.rejects(run(wholeReply(brackets).clone(once), 'Go'), { name: 'ModelProviderError' });

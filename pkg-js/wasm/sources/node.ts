@@ -3,4 +3,5 @@ import { base64 } from '../generated/plain.js';
 
 declare const Buffer: { from(text: string, encoding: 'base64'): BufferSource };
 
-export const source = (): BufferSource => Buffer.from(base64, 'base64');
+// Compiled at once, which takes half as long as waiting for another thread to do it.
+export const source = (): WebAssembly.Module => new WebAssembly.Module(Buffer.from(base64, 'base64'));
