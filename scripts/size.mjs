@@ -7,7 +7,7 @@ import { main, quick, root, StepError } from './build/workspace.mjs';
 
 const GOAL_BYTES = 150_000;
 // The check fails above this. Lower it as the bundle shrinks.
-const BUDGET_BYTES = 190_000;
+const BUDGET_BYTES = 153_000;
 
 const APP = `
 import { Agent, openaiChat, run, tool } from 'flyball';

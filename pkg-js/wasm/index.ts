@@ -10,8 +10,9 @@ type Wasm = WebAssembly.Module | BufferSource;
 /** `flyball.wasm`, compiled or as bytes, or a function that gets it when it is first needed. */
 export type WasmSource = Wasm | (() => Wasm | Promise<Wasm>);
 
-let source: WasmSource | undefined;
-const parts: WasmSource[] = [];
+/** Only the browser's core takes parts. Any other source is the whole module. */
+let source: (WasmSource & { takesParts?: boolean }) | undefined;
+const parts = new Map<string, WasmSource>();
 let loading: Promise<void> | undefined;
 
 /**
@@ -36,9 +37,16 @@ export function withWasm<T>(hostSource: WasmSource, exported: T): T {
 }
 
 /** As `withWasm`, for an export whose Rust code is a part of its own in the browser's wasm. */
-export function withPart<T>(part: WasmSource, exported: T): T {
-  if (!parts.includes(part)) parts.push(part);
+export function withPart<T>(name: string, part: WasmSource, exported: T): T {
+  parts.set(name, part);
   return exported;
+}
+
+/** A plain string names a Responses model with no import that would bring its part in. */
+export function checkProtocol(protocol: string): void {
+  if (protocol === 'responses' && source?.takesParts && !parts.has(protocol)) {
+    throw new UserError('This bundle lacks the Responses protocol. Make the model with openaiResponses(name).');
+  }
 }
 
 /** The compiled core, then the parts in the order that they were imported. */
@@ -46,8 +54,8 @@ export const modules: WebAssembly.Module[] = [];
 
 /** Compiles what is not in `modules` yet, and tries again after a failure. Nothing to wait for if all is there. */
 export function loadModules(): Promise<void> | undefined {
-  if (modules.length > parts.length) return;
-  loading ??= Promise.all([source, ...parts].slice(modules.length).map(compile))
+  if (modules.length > (source?.takesParts ? parts.size : 0)) return;
+  loading ??= Promise.all([source, ...(source?.takesParts ? parts.values() : [])].slice(modules.length).map(compile))
     .then((compiled) => void modules.push(...compiled))
     .finally(() => {
       loading = undefined;

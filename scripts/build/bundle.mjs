@@ -90,7 +90,7 @@ function hostEntry(host, entry, needWasm, exports) {
   if (wrapped.length === 0) return `export * from ${core};\n`;
   const wrap = (name) => {
     const value = needWasm.includes(name) ? `/* @__PURE__ */ withWasm(source, $${name})` : `$${name}`;
-    return partOf(name) ? `/* @__PURE__ */ withPart(${partOf(name)}Part, ${value})` : value;
+    return partOf(name) ? `/* @__PURE__ */ withPart('${partOf(name)}', ${partOf(name)}Part, ${value})` : value;
   };
   const sources = ['source', ...new Set(wrapped.filter(partOf).map((name) => `${partOf(name)}Part`))];
   return [

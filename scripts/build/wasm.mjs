@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { deflateSync } from 'node:zlib';
 import { glueFactory } from './glue.mjs';
+import { pack } from './pack.mjs';
 import { PARTS } from './parts.mjs';
 import { WASM_TARGET, wasmRust } from './toolchain.mjs';
 import {
@@ -41,13 +42,13 @@ const FEATURES = [
 export async function buildWasm() {
   const env = await wasmRust();
   const inputs = [
+    '.cargo',
     'Cargo.toml',
     'Cargo.lock',
     'json',
     'src',
     'xtask',
-    'scripts/build/wasm.mjs',
-    'scripts/build/glue.mjs',
+    ...['wasm', 'glue', 'pack', 'instructions'].map((name) => `scripts/build/${name}.mjs`),
   ];
   const { packages } = JSON.parse(readFileSync(join(root, 'package-lock.json'), 'utf8'));
   const tools = [outputOf('rustc', ['--version'], env), packages['node_modules/binaryen'].version];
@@ -85,10 +86,12 @@ function compile(env) {
     join(outputOf('rustc', ['--print', 'sysroot'], env), 'lib', 'rustlib', 'src', 'rust'),
     ...readdirSync(registries).map((name) => join(registries, name)),
   ];
-  const flags = prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`);
-  cargoRustc(['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile], {
+  // These add to the flags in .cargo/config.toml, which flags from the environment would replace.
+  const flags = `target.${WASM_TARGET}.rustflags=${JSON.stringify(prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`))}`;
+  cargoRustc(['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags], {
     ...env,
-    CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
+    RUSTFLAGS: undefined,
+    CARGO_ENCODED_RUSTFLAGS: undefined,
   });
   return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
 }
@@ -113,18 +116,29 @@ async function optimize(input, output) {
   return readFileSync(output);
 }
 
+async function deflate(bytes) {
+  if (quick) return deflateSync(bytes);
+  // No limit on blocks, since each stream of a packed module wants its own.
+  return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 0 });
+}
+
 async function finish(bound, folder) {
-  const deflate = quick ? deflateSync : async (wasm) => (await import('@gfx/zopfli')).default.zlibAsync(wasm, {});
-  const deflated = async (name) => deflate(await optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`)));
+  const optimized = (name) => optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`));
   const files = glueFactory(bound);
-  const embed = async (name, bytes) => {
-    files[`${name}.js`] = `export const base64 = '${Buffer.from(await bytes).toString('base64')}';\n`;
+  const embed = (name, bytes) => {
+    files[`${name}.js`] = `export const base64 = '${Buffer.from(bytes).toString('base64')}';\n`;
     files[`${name}.d.ts`] = 'export const base64: string;\n';
   };
   await Promise.all([
-    embed('plain', optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm'))),
-    embed('deflated', deflated('core')),
-    ...Object.keys(PARTS).map((name) => embed(name, deflated(name))),
+    optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm')).then((wasm) => embed('plain', wasm)),
+    optimized('core').then(async (wasm) => {
+      const { packed, layout } = pack(wasm);
+      embed('deflated', await deflate(packed));
+      files['layout.js'] = `export const layout = ${JSON.stringify(layout)};\n`;
+      files['layout.d.ts'] = "export const layout: import('../sources/unpack.ts').Layout;\n";
+    }),
+    // A part is too small to gain by packing.
+    ...Object.keys(PARTS).map(async (name) => embed(name, await deflate(await optimized(name)))),
   ]);
   for (const [name, text] of Object.entries(files)) writeFile(join(folder, 'generated', name), text);
 }

@@ -1,9 +1,10 @@
 //! A panic in wasm ends in a trap, and its message goes nowhere. Trapping at once drops the code that words it.
 
-use walrus::ir::Value;
-use walrus::{ConstExpr, DataKind, FunctionKind, Module};
+use crate::contents::each_segment;
+use crate::references::References;
+use walrus::{FunctionKind, Module};
 
-const PANICKING: [&str; 10] = [
+const PANICKING: [&str; 13] = [
     "core::panicking::",
     "std::panicking::",
     "core::cell::panic_already",
@@ -11,34 +12,44 @@ const PANICKING: [&str; 10] = [
     "core::option::unwrap_failed",
     "core::result::unwrap_failed",
     "core::slice::index::slice_index_fail",
+    "core::slice::copy_from_slice_impl::len_mismatch_fail",
     "core::str::slice_error_fail",
     "alloc::alloc::handle_alloc_error",
     "alloc::raw_vec::handle_error",
+    "alloc::raw_vec::capacity_overflow",
+    "std::thread::local::panic_access_error",
 ];
+
+fn is_trap(name: &str) -> bool {
+    let never_returns = PANICKING.iter().any(|prefix| name.starts_with(prefix)) && !name.contains("panic_count");
+    let is_vec_check = name.contains("alloc::vec::Vec") && name.ends_with("::assert_failed");
+    // The crate formats nothing with `{:?}`, and the function table would keep these alive.
+    never_returns || is_vec_check || (name.contains("core::fmt::Debug") && name.contains("::fmt"))
+}
 
 pub fn make_traps(module: &mut Module) {
     for function in module.funcs.iter_mut() {
-        let name = plain_name(function.name.as_deref());
-        let never_returns = PANICKING.iter().any(|prefix| name.starts_with(prefix)) && !name.contains("panic_count");
-        // The crate formats nothing with `{:?}`, and the function table would keep these alive.
-        let only_words_panics = name.contains("core::fmt::Debug") && name.contains("::fmt");
-        if let (FunctionKind::Local(local), true) = (&mut function.kind, never_returns || only_words_panics) {
+        let traps = is_trap(&plain_name(function.name.as_deref()));
+        if let (FunctionKind::Local(local), true) = (&mut function.kind, traps) {
             let entry = local.entry_block();
             local.block_mut(entry).instrs.clear();
             local.builder_mut().func_body().unreachable();
         }
     }
-    for id in module.data.iter().map(|data| data.id()).collect::<Vec<_>>() {
-        let data = module.data.get_mut(id);
-        if let DataKind::Active { offset: ConstExpr::Value(Value::I32(base)), .. } = data.kind {
-            blank_locations(&mut data.value, base as usize);
+    each_segment(module, |base, bytes| blank_locations(bytes, base));
+}
+
+/// A function that traps at once uses nothing.
+pub fn forget_references(references: &mut References) {
+    for node in &mut references.nodes {
+        if !node.names.is_empty() && node.names.iter().all(|name| is_trap(name)) {
+            (node.targets, node.slots) = Default::default();
         }
     }
-    walrus::passes::gc::run(module);
 }
 
 /// Without the `[hash]` that follows a crate's name in some symbols.
-pub fn plain_name(name: Option<&str>) -> String {
+fn plain_name(name: Option<&str>) -> String {
     name.unwrap_or("").split(['[', ']']).step_by(2).collect()
 }
 

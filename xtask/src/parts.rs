@@ -1,50 +1,50 @@
 //! Splits off the code that only some imports of the package can reach, so that a page which does not import them
 //! does not download it.
 //!
-//! The core calls such code only through its function table. A part shares the core's memory, globals and table,
-//! imports the core's functions, and fills in its own table slots when it is instantiated.
+//! The core reaches such code only through a vtable. A part shares the core's memory, globals and table, imports the
+//! core's functions, and fills in its own data and table slots when it is instantiated.
 
-use crate::panics::plain_name;
-use std::collections::{BTreeMap, HashSet};
-use std::error::Error;
+use crate::Fallible;
+use crate::contents::{self, each_segment, each_slot};
+use crate::references::{References, Uses};
+use std::collections::BTreeMap;
 use walrus::ir::Value;
 use walrus::{
-    ConstExpr, ElementItems, ElementKind, FunctionBuilder, FunctionId, FunctionKind, GlobalKind, ImportKind,
-    ImportedFunction, Module,
+    ConstExpr, DataKind, ElementItems, ElementKind, FunctionId, FunctionKind, GlobalKind, ImportKind, ImportedFunction,
+    Module,
 };
 
-/// Each part, and the Rust path whose functions it takes. `scripts/build/parts.mjs` ties them to exports.
-const PARTS: [(&str, &str); 3] =
-    [("anthropic", "flyball::wire::anthropic::"), ("gemini", "flyball::wire::gemini::"), ("flows", "flyball::flow::")];
+/// Each part, and the Rust path whose vtables it takes. `scripts/build/parts.mjs` ties them to exports.
+const PARTS: [(&str, &str); 4] = [
+    ("responses", "flyball::wire::responses::"),
+    ("anthropic", "flyball::wire::anthropic::"),
+    ("gemini", "flyball::wire::gemini::"),
+    ("flows", "flyball::flow::"),
+];
 
 /// LLVM folds identical functions into one with either name, so a tiny one may serve the core too.
-const FEWEST_INSTRUCTIONS: u64 = 100;
+const FEWEST_BYTES: usize = 300;
 
-type Fallible<T> = Result<T, Box<dyn Error>>;
-
-/// The core and each part, by name.
-pub fn split(whole: &[u8]) -> Fallible<Vec<(&'static str, Vec<u8>)>> {
+/// The core and each part, by name. `used` is all that the whole module uses.
+pub fn split(whole: &[u8], references: &References, used: &Uses) -> Fallible<Vec<(&'static str, Vec<u8>)>> {
+    let vtables = PARTS.map(|(_, path)| vtables_of(references, path));
+    let is_vtable = |node: usize| vtables.iter().any(|nodes| nodes.contains(&node));
+    let in_core = references.uses(references.exported.clone(), is_vtable);
     let mut core = Module::from_buffer(whole)?;
-    let mut missing = FunctionBuilder::new(&mut core.types, &[], &[]);
-    missing.func_body().unreachable();
-    let missing = missing.finish(Vec::new(), &mut core.funcs);
-    let moved: HashSet<_> = PARTS.iter().flat_map(|(_, path)| slots(&core, path)).map(|(_, id)| id).collect();
-    for element in core.elements.iter_mut() {
-        if let ElementItems::Functions(functions) = &mut element.items {
-            functions.iter_mut().filter(|id| moved.contains(id)).for_each(|id| *id = missing);
-        }
-    }
     core.exports.add("table", core.tables.main_function_table()?.ok_or("the module has no function table")?);
     for id in core.globals.iter().map(|global| global.id()).collect::<Vec<_>>() {
         core.exports.add(&format!("g{}", id.index()), id);
     }
-    walrus::passes::gc::run(&mut core);
+    contents::remove(&mut core, &used.without(&in_core));
 
     // Ids are places in the input, so they match from one parse of it to the next.
     let kept: BTreeMap<usize, FunctionId> = core.funcs.iter().map(|it| (it.id().index(), it.id())).collect();
     let (mut modules, mut shared) = (Vec::new(), Vec::new());
-    for (name, path) in PARTS {
-        let mut part = part(whole, path, &kept)?;
+    for ((name, path), roots) in PARTS.into_iter().zip(&vtables) {
+        if roots.is_empty() {
+            return Err(format!("no function of {path} is in a vtable").into());
+        }
+        let mut part = part(whole, &references.uses(roots.clone(), is_vtable).without(&in_core), &kept)?;
         for import in part.imports.iter_mut() {
             if let ImportKind::Function(id) = import.kind {
                 let id = kept[&id.index()];
@@ -62,30 +62,29 @@ pub fn split(whole: &[u8]) -> Fallible<Vec<(&'static str, Vec<u8>)>> {
     Ok(modules)
 }
 
-/// The table slots that hold functions of `path`.
-fn slots(module: &Module, path: &str) -> Vec<(i32, FunctionId)> {
-    let is_moved = |id: FunctionId| {
-        let function = module.funcs.get(id);
-        let is_large = matches!(&function.kind, FunctionKind::Local(local) if local.size() >= FEWEST_INSTRUCTIONS);
-        is_large && plain_name(function.name.as_deref()).contains(path)
+/// The pieces of data that point to a function of `path`.
+fn vtables_of(References { nodes, .. }: &References, path: &str) -> Vec<usize> {
+    let is_moved = |target: &usize| {
+        let function = &nodes[*target];
+        function.place.len() >= FEWEST_BYTES && function.names.iter().any(|name| name.contains(path))
     };
-    let mut slots = Vec::new();
-    for element in module.elements.iter() {
-        if let (ElementKind::Active { offset: ConstExpr::Value(Value::I32(start)), .. }, ElementItems::Functions(ids)) =
-            (&element.kind, &element.items)
-        {
-            slots.extend((*start..).zip(ids.iter().copied()).filter(|(_, id)| is_moved(*id)));
-        }
-    }
-    slots
+    let is_vtable = |index: &usize| !nodes[*index].addresses.is_empty() && nodes[*index].targets.iter().any(is_moved);
+    (0..nodes.len()).filter(is_vtable).collect()
 }
 
-fn part(whole: &[u8], path: &str, kept: &BTreeMap<usize, FunctionId>) -> Fallible<Module> {
+/// Joins items whose places follow each other, and gives each run with the place of its first.
+fn runs<T: Copy>(items: &[(usize, T)]) -> impl Iterator<Item = (ConstExpr, Vec<T>)> {
+    let run = |run: &[(usize, T)]| (ConstExpr::Value(Value::I32(run[0].0 as i32)), run.iter().map(|it| it.1).collect());
+    items.chunk_by(|one, next| one.0 + 1 == next.0).map(run)
+}
+
+fn part(whole: &[u8], own: &Uses, kept: &BTreeMap<usize, FunctionId>) -> Fallible<Module> {
     let mut part = Module::from_buffer(whole)?;
-    let slots = slots(&part, path);
-    if slots.is_empty() {
-        return Err(format!("no function of {path} is called through the table").into());
-    }
+    let (mut slots, mut data) = (Vec::new(), Vec::new());
+    each_slot(&mut part, |slot, id| slots.extend(own.slots.contains(&slot).then_some((slot, *id))));
+    each_segment(&mut part, |base, bytes| {
+        data.extend(own.addresses.range(base..base + bytes.len()).map(|address| (*address, bytes[address - base])));
+    });
     let table = part.tables.main_function_table()?.ok_or("the module has no function table")?;
     (part.exports, part.imports, part.data, part.elements, part.start) = Default::default();
     for function in part.funcs.iter_mut().filter(|function| kept.contains_key(&function.id().index())) {
@@ -95,15 +94,17 @@ fn part(whole: &[u8], path: &str, kept: &BTreeMap<usize, FunctionId>) -> Fallibl
     for memory in part.memories.iter_mut() {
         memory.data_segments.clear();
         memory.import = Some(part.imports.add("core", "memory", memory.id()));
+        for (offset, bytes) in runs(&data) {
+            memory.data_segments.insert(part.data.add(DataKind::Active { memory: memory.id(), offset }, bytes));
+        }
     }
     for id in part.globals.iter().map(|global| global.id()).collect::<Vec<_>>() {
         part.globals.get_mut(id).kind = GlobalKind::Import(part.imports.add("core", &format!("g{}", id.index()), id));
     }
     part.tables.iter_mut().for_each(|table| table.elem_segments.clear());
     part.tables.get_mut(table).import = Some(part.imports.add("core", "table", table));
-    for (slot, function) in slots {
-        let kind = ElementKind::Active { table, offset: ConstExpr::Value(Value::I32(slot)) };
-        let element = part.elements.add(kind, ElementItems::Functions(vec![function]));
+    for (offset, functions) in runs(&slots) {
+        let element = part.elements.add(ElementKind::Active { table, offset }, ElementItems::Functions(functions));
         part.tables.get_mut(table).elem_segments.insert(element);
     }
     // Only so that the sweep below starts from the table.

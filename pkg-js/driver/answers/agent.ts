@@ -10,7 +10,7 @@ import { DEFAULT_SETTINGS, endpointOf } from '../../models/wire-model.js';
 import { checkValue, STRING } from '../../options.js';
 import { partsOf, rawPredicate, type ToolParts } from '../../tool.js';
 import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../../types/index.js';
-import { loadModules } from '../../wasm/index.js';
+import { checkProtocol, loadModules } from '../../wasm/index.js';
 import type { LiveRun } from '../live-run.js';
 
 /** The agent as the loop knows it. Its questions name tools and guardrails by their place in these lists. */
@@ -113,6 +113,7 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
   const { agent, model } = offer;
   const { timeoutMs, stallTimeoutMs, retry = model?.retriedByDefault ? {} : undefined, ...settings } = offer.settings;
   const endpoint = endpointOf(model);
+  if (endpoint) checkProtocol(endpoint.protocol);
   const where = `Agent '${agent.name}'`;
   if (!endpoint) {
     const method = run.sink ? 'getStreamedResponse' : 'getResponse';
