@@ -1,8 +1,20 @@
 import { UserError } from '../errors.js';
-import { getHandoff } from '../handoff.js';
+import { getHandoff, type Handoff } from '../handoff.js';
 import { partsOf } from '../tool.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import type { AgentPath } from './protocol.js';
+
+const plainHandoffs = /* @__PURE__ */ new WeakMap<AnyAgent, [Handoff<Loose, Loose>, description: string]>();
+
+/** As `getHandoff`, but an agent's plain handoff is made once, not for each run. Callers never see it. */
+export function handoffOf(target: AnyAgent | Handoff<Loose, Loose>): Handoff<Loose, Loose> {
+  if ('onInvokeHandoff' in target) return target;
+  const known = plainHandoffs.get(target);
+  if (known?.[0].agentName === target.name && known[1] === target.handoffDescription) return known[0];
+  const made = getHandoff(target);
+  plainHandoffs.set(target, [made, target.handoffDescription]);
+  return made;
+}
 
 /**
  * Names the agents that a run can reach, so that a saved state finds them again. A key is the agent's name. Where two
@@ -19,7 +31,7 @@ export class AgentDirectory {
     const uses = new Map<string, number>();
     for (const [agent, route] of routes) {
       uses.set(agent.name, (uses.get(agent.name) ?? 0) + 1);
-      for (const { agent: next, toolName } of agent.handoffs.map(getHandoff)) {
+      for (const { agent: next, toolName } of agent.handoffs.map(handoffOf)) {
         if (!routes.has(next)) routes.set(next, `${route}\n${toolName}`);
       }
     }

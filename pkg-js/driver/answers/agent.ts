@@ -2,7 +2,7 @@
 import { outputOf } from '../../agent.js';
 import { UserError } from '../../errors.js';
 import type { InputGuardrail, OutputGuardrail } from '../../guardrail.js';
-import { getHandoff, type Handoff } from '../../handoff.js';
+import type { Handoff } from '../../handoff.js';
 import { mcpTools } from '../../mcp-tools.js';
 import { mergeModelSettings } from '../../model-settings.js';
 import { defaultModelProvider } from '../../models/provider.js';
@@ -11,6 +11,7 @@ import { checkValue, STRING } from '../../options.js';
 import { partsOf, rawPredicate, type ToolParts } from '../../tool.js';
 import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../../types/index.js';
 import { checkProtocol, loadModules } from '../../wasm/index.js';
+import { handoffOf } from '../directory.js';
 import type { LiveRun } from '../live-run.js';
 
 /** The agent as the loop knows it. Its questions name tools and guardrails by their place in these lists. */
@@ -93,7 +94,7 @@ function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose
     ) as ModelSettings,
     tools: offered.filter((entry) => entry.type === 'function'),
     hosted: offered.filter((entry) => entry.type === 'hosted_tool'),
-    handoffs: offered.filter((entry) => !entry.type).map(getHandoff),
+    handoffs: offered.filter((entry) => !entry.type).map(handoffOf),
     inputGuardrails: [...(settings.inputGuardrails ?? []), ...agent.inputGuardrails],
     outputGuardrails: [...(settings.outputGuardrails ?? []), ...agent.outputGuardrails],
     asked,
@@ -169,7 +170,7 @@ function findUnpriced(start: AnyAgent): AnyAgent | undefined {
   const reached = new Set([start]);
   for (const agent of reached) {
     if (typeof agent.model === 'object' && !agent.model.price) return agent;
-    for (const handoff of agent.handoffs) reached.add(getHandoff(handoff).agent);
+    for (const handoff of agent.handoffs) reached.add(handoffOf(handoff).agent);
     for (const tool of agent.tools) if (tool.type === 'function') reached.add(partsOf(tool).agent ?? agent);
   }
 }
@@ -203,7 +204,7 @@ function describeTool(tool: AnyFunctionTool, { agent, errorFunction, approval }:
 /** Of a nested agent that is not running yet. What its MCP servers offer is known only once it is. */
 export function hasTool(run: LiveRun, { path, name }: Loose): boolean {
   const { tools, handoffs, mcpServers } = run.state.agents.follow(path);
-  const names = [...tools.map((it) => it.name), ...handoffs.map((it) => getHandoff(it).toolName)];
+  const names = [...tools.map((it) => it.name), ...handoffs.map((it) => handoffOf(it).toolName)];
   return names.includes(name) || mcpServers?.length > 0;
 }
 
