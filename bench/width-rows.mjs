@@ -59,6 +59,7 @@ const CONTENT = [
   row('prompt', 'A prompt of # characters of code, 3 turns', 50_000, (size) =>
     wide.longPrompt(size, '\tprint("a\\\\b")\n'),
   ),
+  // Ten times this is still below the 1 MB at which a result is cut.
   row('result', 'One tool result of # bytes', 90_000, (bytes) => work.toolTurns(2, bytes)),
   row('image', 'An image of # bytes, 3 turns', 200_000, wide.image),
   row('events', '# deltas, read as events', 500, (count) => varied(work.textDeltas(count, 1), { job: 'events' })),
