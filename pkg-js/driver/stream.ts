@@ -8,6 +8,8 @@ const HIGH_WATER = 8192;
 
 /** A stream's own queue is slow when it is long. */
 const BATCH = 64;
+/** A reader of text that is this far behind gets the pieces joined, as each costs some hosts several microseconds. */
+const JOINED_PIECES = 32;
 
 const DONE = { done: true, value: undefined } as const;
 
@@ -107,9 +109,14 @@ export class EventQueue {
       const { done, value } = await iterator.next();
       if (this.reader === 'gone') return;
       if (done) return controller.close();
+      const end = Math.min(this.events.length, this.next + BATCH);
+      if (onlyText && end - this.next >= JOINED_PIECES) {
+        controller.enqueue(value + this.events.slice(this.next, end).join(''));
+        this.next = end;
+        return;
+      }
       controller.enqueue(value);
       // Handing over what has already come saves a round of promises for each piece.
-      const end = Math.min(this.events.length, this.next + BATCH);
       while (this.next < end) controller.enqueue(this.take());
     };
     return new ReadableStream({ pull, cancel: async () => void (await iterator.return?.()) }, { highWaterMark: 0 });

@@ -26,6 +26,16 @@ test('events come in the documented order', async () => {
   assert.equal(events.find((event) => nameOf(event) === 'model').data.event.object, 'chat.completion.chunk');
 });
 
+test('a reader of text that is far behind gets every piece, some of them joined', async () => {
+  const pieces = Array.from({ length: 300 }, (_, index) => `${index} `);
+  const burst = (request) => ({
+    chunks: [pieces.map((content) => delta({ content })).join(''), ...say('')(request, 1).chunks],
+  });
+  const read = await collect((await streamed([burst])).toTextStream());
+  assert.equal(read.join(''), pieces.join(''));
+  assert.ok(read.length < 50, `${read.length} pieces`);
+});
+
 test('text that arrives a byte at a time comes out whole', async () => {
   const text = '注文は😀です';
   const byByte = (...request) => ({
