@@ -109,6 +109,8 @@ function toCallOptions(request: ModelRequest, version: Version, provider: string
         "Use the provider's own, in modelSettings.providerData.providerOptions.",
     );
   }
+  const marked = request.tools.find((tool) => tool.type === 'function' && tool.providerData);
+  if (marked) throw new UserError(`aisdk: the \`providerData\` of tool '${marked.name}' cannot be sent. Remove it.`);
   const { outputType: output } = request;
   // Strict schemas are OpenAI's kind. Anthropic takes only a few such tools, and the run checks arguments anyway.
   const hasStrict = /^(openai|azure)\./.test(provider);

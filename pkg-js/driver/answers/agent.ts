@@ -1,5 +1,5 @@
 // Describing the current agent to the loop.
-import { outputOf } from '../../agent.js';
+import { Agent, outputOf } from '../../agent.js';
 import { UserError } from '../../errors.js';
 import type { InputGuardrail, OutputGuardrail } from '../../guardrail.js';
 import type { Handoff } from '../../handoff.js';
@@ -81,9 +81,14 @@ function offer(run: LiveRun, agent: AnyAgent, offered: Loose[]): object | null |
 
 function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose): object {
   const { settings, runner, offer: known } = run;
-  const { model: asked, modelSettings, instructions } = agent;
   const hasHooks = (): boolean => agent.hasListeners() || runner.hasListeners();
-  const hooks = hasHooks();
+  // A callback may replace any member of the agent or of a tool, or edit the settings and the guardrails in place.
+  const membersNow = (entries: Loose[]): unknown[] => {
+    const members = [hasHooks(), JSON.stringify(agent.modelSettings), ...agent.outputGuardrails];
+    for (const holder of [agent, ...entries]) members.push(...Object.values<Loose>(holder));
+    return members;
+  };
+  const members = membersNow(offered);
   run.offer = {
     agent,
     model,
@@ -97,17 +102,20 @@ function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose
     handoffs: offered.filter((entry) => !entry.type).map(handoffOf),
     inputGuardrails: [...(settings.inputGuardrails ?? []), ...agent.inputGuardrails],
     outputGuardrails: [...(settings.outputGuardrails ?? []), ...agent.outputGuardrails],
-    asked,
-    isCurrent: (now = alwaysOffered(agent)) =>
-      agent.model === asked &&
-      agent.modelSettings === modelSettings &&
-      agent.instructions === instructions &&
-      hasHooks() === hooks &&
-      now?.length === offered.length &&
-      now.every((entry, at) => entry === offered[at]),
+    asked: agent.model,
+    isCurrent(entries) {
+      try {
+        entries ??= alwaysOffered(agent);
+        const now = entries && membersNow(entries);
+        return now?.length === members.length && now.every((member, at) => member === members[at]);
+      } catch {
+        // Describing it again reports the fault.
+        return false;
+      }
+    },
     history: known?.history ?? [],
   };
-  return describe(run, run.offer, hooks);
+  return describe(run, run.offer, hasHooks());
 }
 
 function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
@@ -124,13 +132,17 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
       `${where}: \`prompt\` needs a custom model. Use \`instructions\`, or modelSettings.providerData.`,
     );
   }
+  for (const { name, providerData } of endpoint ? offer.tools : []) {
+    if (providerData) throw new UserError(`Tool '${name}': \`providerData\` needs a custom model. Remove it.`);
+  }
   const { instructions, toolUseBehavior: use } = agent;
   const output = outputOf(agent).declaration;
   const filtersAll = Boolean(run.settings.handoffInputFilter);
   return {
     name: agent.name,
     instructions: typeof instructions === 'string' ? instructions : undefined,
-    hasDynamicInstructions: typeof instructions === 'function',
+    hasDynamicInstructions:
+      typeof instructions === 'function' || agent.getSystemPrompt !== Agent.prototype.getSystemPrompt,
     endpoint,
     price: model.price,
     unpriced: run.settings.limits?.costUsd ? findUnpriced(agent)?.name : undefined,

@@ -24,6 +24,8 @@ function handoffAt({ offer }: LiveRun, index: number): Handoff<Loose, Loose> {
 export async function handoff(run: LiveRun, { tool, item, invoke }: Loose): Promise<object> {
   const chosen = handoffAt(run, tool);
   const target = invoke ? await chosen.onInvokeHandoff(run.context, item.arguments) : chosen.agent;
+  // The loop forgets its agent at a handoff, even at one to itself.
+  (run.offer as Offer).isCurrent = () => false;
   return { key: run.state.agents.keyOf(target), name: target.name };
 }
 

@@ -84,6 +84,7 @@ export async function asksForWhatFlyballLacks({ model, perform, differs, protoco
     () => perform(agent({ prompt: { promptId: 'pmpt_1' } }), 'Go'),
     async () => perform(agent({ modelSettings: { preserveRawUsage: true } }), 'Go'),
     () => perform(agent({ tools: [add, add] }), 'Go'),
+    () => perform(agent({ tools: [{ ...add, providerData: { cached: true } }] }), 'Go'),
   ];
   if (protocol === 'chat')
     attempts.push(() => perform(agent({ modelSettings: { reasoning: { summary: 'auto' } } }), 'Go'));
@@ -128,4 +129,13 @@ export async function namesTheSourceOfRawEvents({ model, perform, note }: Stage)
   await perform(new Agent({ name: 'A', model: model(say('Hi')) }), 'Go', {}, (event) => {
     if (event.type === 'raw_model_stream_event' && event.data.type === 'model') note(event.source, event.data.event);
   });
+}
+
+export async function overridesTheSystemPrompt({ model, play }: Stage) {
+  class Prompted extends Agent {
+    override async getSystemPrompt() {
+      return 'From the subclass';
+    }
+  }
+  await play(new Prompted({ name: 'A', instructions: 'Unused', model: model(say('Hi')) }), 'Go');
 }

@@ -128,3 +128,9 @@ export async function typesTheOutputOfEveryTarget({ model, play }: Stage) {
   sameType<typeof result.finalOutput, string | { n: number } | undefined>(true);
   assert.deepEqual(result.finalOutput, { n: 1 });
 }
+
+export async function handsOffToItself({ model, play }: Stage) {
+  const agent = new Agent({ name: 'A', model: model(call('transfer_to_A'), say('Again')) });
+  agent.handoffs.push(agent);
+  await play(agent, 'Go');
+}

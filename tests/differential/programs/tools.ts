@@ -259,17 +259,20 @@ export async function checksAResultAgainstItsSchema({ model, play, fails, protoc
   await fails(ToolCallError, agent('three'), 'Go');
 }
 
-export async function declaresProviderFieldsAndHostedTools({ model, play, protocol }: Stage) {
+export async function declaresHostedTools({ model, play, protocol }: Stage) {
   if (protocol === 'chat') return 'skip';
-  const cached = tool({
-    name: 'cached',
-    description: 'Cached.',
-    parameters: none,
-    execute: boom,
-    providerData: { cache_control: { type: 'ephemeral' } },
-  });
   const hosted = { type: 'hosted_tool', name: 'lookup', providerData: { type: 'lookup', depth: 1 } } as const;
-  await play(new Agent({ name: 'A', model: model(say('Hi')), tools: [cached, hosted] }), 'Go');
+  await play(new Agent({ name: 'A', model: model(say('Hi')), tools: [add, hosted] }), 'Go');
+}
+
+export async function seesSettingsEditedDuringTheRun({ model, play }: Stage) {
+  const agent: Agent = new Agent({
+    name: 'A',
+    modelSettings: { temperature: 0 },
+    model: model(call('warm'), say('Warm')),
+    tools: [simple('warm', () => (agent.modelSettings.temperature = 1))],
+  });
+  await play(agent, 'Go');
 }
 
 export async function seesToolsAddedDuringTheRun({ model, play }: Stage) {
