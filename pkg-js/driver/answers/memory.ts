@@ -20,10 +20,16 @@ export async function sessionLoad(run: LiveRun, added: AgentInputItem[]): Promis
   const items = await session.getItems(undefined, ...context);
   const history = items.map((item) => session.prepareHistoryItemForModelInput?.(item) ?? item);
   if (!settings.sessionInputCallback) return { input: [...history, ...added], unsaved: added };
-  // The callback may hand back copies, so the session's own items are known by their text.
-  const stored = new Set(history.map((item) => JSON.stringify(item)));
+  // An item that the callback edits is known by its identity, which only this side sees, and a copy by its text.
+  const textsOf = (list: unknown[]): string[] => list.map((item) => JSON.stringify(item));
+  const stored = new Set<unknown>([...history, ...textsOf(history)]);
   const input = await settings.sessionInputCallback(history, [...added]);
-  return { input, unsaved: input?.filter((item) => added.includes(item) || !stored.has(JSON.stringify(item))) };
+  const texts = textsOf(input ?? []);
+  // New input may repeat an earlier message word for word.
+  const copies = textsOf(added).map((text) => texts.lastIndexOf(text));
+  const isNew = (item: AgentInputItem, at: number): boolean =>
+    added.includes(item) || (!stored.has(item) && (!stored.has(texts[at]) || copies.includes(at)));
+  return { input, unsaved: input?.filter(isNew) };
 }
 
 export function sessionTail(run: LiveRun, count: number): unknown {

@@ -138,3 +138,25 @@ export async function tellsASessionWhoseRunItIs({ model, play, note }: Stage) {
   await play(new Agent({ name: 'A', model: model(say('Hi')) }), 'Go', { session, context: { tenant: 't1' } });
   note([...tenants]);
 }
+
+export async function tellsCopiedInputFromHistory({ model, play, note }: Stage) {
+  const session = new MemorySession({ initialItems: [user('Yes'), assistant('Sure?')] });
+  await play(new Agent({ name: 'A', model: model(say('Done')) }), [user('Yes')], {
+    session,
+    sessionInputCallback: (history, added) => structuredClone([...history, ...added]),
+  });
+  note(await session.getItems());
+}
+
+export async function editsHistoryInACallback({ model, play, note }: Stage) {
+  const session = new MemorySession({ initialItems: [user('Secret'), assistant('Noted')] });
+  await play(new Agent({ name: 'A', model: model(say('Done')) }), [user('New')], {
+    session,
+    sessionInputCallback: (history, added) => {
+      Object.assign(history[0], user('Hidden'));
+      history.push(user('Summary'), ...added);
+      return history;
+    },
+  });
+  note(await session.getItems());
+}
