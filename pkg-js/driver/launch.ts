@@ -9,11 +9,14 @@ import type { AnyAgent, Loose } from '../types/index.js';
 import { loadModules } from '../wasm/index.js';
 import { ANSWERERS } from './answers/index.js';
 import { AgentDirectory } from './directory.js';
+import { toError } from './failure.js';
 import { LINK } from './link.js';
 import { LiveRun } from './live-run.js';
 import { Send } from './protocol.js';
 import type { Answerer, Question } from './question.js';
 import { Tree } from './tree.js';
+
+const GRACE_MS = 1000;
 
 export type Launch = {
   runner: Runner;
@@ -29,7 +32,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   if (!flow) checkValue('run', 'agent', agent, [(it) => (it as Loose)?.asTool, 'an Agent']);
   checkValue('run', 'options', options, [isRecord, 'an object']);
   const loading = loadModules();
-  if (loading) await loading;
+  if (loading) await unlessAborted(loading, (options as Settings).signal);
 
   const { given, link } = splitLink(options);
   const parent = link?.run;
@@ -102,6 +105,25 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   tree.start(run.handle, JSON.stringify(loopOptions), inputText, records, rate?.starts);
   if (signal?.aborted) run.abort(signal.reason);
   return run;
+}
+
+/** Only the wasm can give an aborted run its state and report, so it gets a moment to arrive. */
+function unlessAborted(loading: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let timer: ReturnType<typeof setTimeout>;
+    const giveUp = (): void => {
+      timer = setTimeout(() => reject(toError({ kind: 'aborted', cause: 0 } as Loose, [signal?.reason])), GRACE_MS);
+    };
+    if (signal?.aborted) giveUp();
+    // The options have not been checked yet.
+    signal?.addEventListener?.('abort', giveUp);
+    loading
+      .finally(() => {
+        clearTimeout(timer);
+        signal?.removeEventListener?.('abort', giveUp);
+      })
+      .then(resolve, reject);
+  });
 }
 
 /** A tool's `details` may be the options, be spread into them, or be their `details`. */
