@@ -53,8 +53,16 @@ async function bundleCore() {
     write: false,
   });
   // Our modules have no side effects, so importing a chunk for those alone would only slow a start and draw warnings.
-  for (const { path, text } of outputFiles) writeFile(path, text.replace(/^import "\.[^"]*";\n/gm, ''));
+  for (const { path, text } of outputFiles) writeFile(path, withOwnNames(text).replace(/^import "\.[^"]*";\n/gm, ''));
   return metafile.outputs;
+}
+
+/** esbuild calls a class that refers to itself `_Name`, which would show in logs and in `constructor.name`. */
+function withOwnNames(code) {
+  for (const [, name] of code.matchAll(/^var (\w+) = class _\1\b/gm)) {
+    code = code.replace(`class _${name} `, 'class ').replace(new RegExp(`\\b_${name}\\b`, 'g'), name);
+  }
+  return code;
 }
 
 /** Bundles each export alone, to see whether the loader survives tree shaking. */

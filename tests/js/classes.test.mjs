@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
 import {
@@ -131,4 +132,12 @@ test('retry policies combine, and advice against retrying overrules', async () =
   assert.equal(await decide(all(retryAfter(), httpStatus([429]))), 50);
   assert.equal(await decide(all(retryAfter(), httpStatus([500]))), 'never');
   assert.equal(await decide(any(retryAfter(), providerSuggested()), { suggested: false }), 'never');
+});
+
+test('every exported class and function has the name that it is exported by', async () => {
+  for (const entry of ['flyball', 'flyball/testing', 'flyball/flows', 'flyball/stores']) {
+    const exported = [await import(entry), createRequire(import.meta.url)(entry)].flatMap(Object.entries);
+    const misnamed = exported.filter(([key, it]) => it?.prototype && it.name !== key);
+    assert.deepEqual(misnamed, []);
+  }
 });
