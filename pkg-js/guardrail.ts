@@ -1,5 +1,6 @@
 import type { Agent } from './agent.js';
 import type { RunContext } from './context.js';
+import { checkOptions, FUNCTION, STRING } from './options.js';
 import type {
   AgentInputItem,
   AgentOutputItem,
@@ -66,10 +67,11 @@ export type OutputGuardrailDefinition<
 };
 
 /** Wraps an output guardrail so that it can be run outside a run, as in a test. */
-export function defineOutputGuardrail<TOutput extends AgentOutputType = TextOutput, TContext = UnknownContext>({
-  name,
-  execute,
-}: OutputGuardrail<TOutput, TContext>): OutputGuardrailDefinition<OutputGuardrailMetadata, TOutput, TContext> {
+export function defineOutputGuardrail<TOutput extends AgentOutputType = TextOutput, TContext = UnknownContext>(
+  options: OutputGuardrail<TOutput, TContext>,
+): OutputGuardrailDefinition<OutputGuardrailMetadata, TOutput, TContext> {
+  checkOptions('defineOutputGuardrail', options, { name: STRING, execute: FUNCTION }, ['name', 'execute']);
+  const { name, execute } = options;
   const guardrail = { type: 'output', name } as const;
   return {
     ...guardrail,

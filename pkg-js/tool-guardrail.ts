@@ -1,4 +1,5 @@
 import type { RunContext } from './context.js';
+import { checkOptions, FUNCTION, oneOf, STRING } from './options.js';
 import type { AnyAgent, Awaitable, FunctionCallItem, Loose, UnknownContext } from './types/index.js';
 
 /** Let the call through, give the model `message` in place of the result, or end the run. */
@@ -41,20 +42,23 @@ export type ToolOutputGuardrailResult = {
   output: ToolGuardrailFunctionOutput;
 };
 
+function define(type: ToolGuardrailMetadata['type'], options: Loose): Loose {
+  checkOptions('Tool guardrail', options, { type: oneOf(type), name: STRING, run: FUNCTION }, ['name', 'run']);
+  return { type, name: options.name, run: options.run };
+}
+
 /** A check on a call, before the tool runs. */
-export function defineToolInputGuardrail<TContext = UnknownContext>({
-  name,
-  run,
-}: ToolInputGuardrailInit<TContext>): ToolInputGuardrailDefinition<TContext> {
-  return { type: 'tool_input', name, run };
+export function defineToolInputGuardrail<TContext = UnknownContext>(
+  options: ToolInputGuardrailInit<TContext>,
+): ToolInputGuardrailDefinition<TContext> {
+  return define('tool_input', options);
 }
 
 /** A check on a tool's result, before the model reads it. */
-export function defineToolOutputGuardrail<TContext = UnknownContext>({
-  name,
-  run,
-}: ToolOutputGuardrailInit<TContext>): ToolOutputGuardrailDefinition<TContext> {
-  return { type: 'tool_output', name, run };
+export function defineToolOutputGuardrail<TContext = UnknownContext>(
+  options: ToolOutputGuardrailInit<TContext>,
+): ToolOutputGuardrailDefinition<TContext> {
+  return define('tool_output', options);
 }
 
 /** Shorthand for the three verdicts. */

@@ -1,6 +1,18 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Agent, handoff, MemorySession, RunContext, Runner, run, tool, UserError } from 'flyball';
+import {
+  Agent,
+  defineOutputGuardrail,
+  defineToolInputGuardrail,
+  defineToolOutputGuardrail,
+  handoff,
+  MemorySession,
+  RunContext,
+  Runner,
+  run,
+  tool,
+  UserError,
+} from 'flyball';
 import { assistantMessage, ScriptedModel } from 'flyball/testing';
 import { z } from 'zod';
 import { refusal } from './support/failures.mjs';
@@ -52,6 +64,10 @@ for (const [make, message] of [
   [() => aTool({ parameters: cyclic }), /cannot be sent/],
   [() => aTool({ parameters: { type: 'object', allOf: [] } }), /`allOf`.*strict: false/],
   [() => aTool({ parameters: { type: 'object', properties: { a: { $ref: '#/nowhere' } } } }), /leads nowhere/],
+  [() => aTool({ inputGuardrails: [{ name: 'g', run() {}, runInParallel: false }] }), /`runInParallel` is not/],
+  [() => defineToolInputGuardrail({ name: 'g', execute() {} }), /`execute` is not supported/],
+  [() => defineToolOutputGuardrail({ name: 'g' }), /`run` must be a function/],
+  [() => defineOutputGuardrail({ name: 'g', execute() {}, runInParallel: true }), /`runInParallel` is not/],
   [() => handoff(undefined), /must be an Agent/],
   [() => handoff(agent(), { toolName: 'x' }), /toolNameOverride/],
   [() => handoff(agent(), { inputType: z.object({}) }), /provide `onHandoff`/],
