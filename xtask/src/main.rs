@@ -2,6 +2,7 @@
 //! whole module, and the same module as a core with parts.
 
 mod contents;
+mod order;
 mod panics;
 mod parts;
 mod references;

@@ -6,6 +6,7 @@
 
 use crate::Fallible;
 use crate::contents::{self, each_segment, each_slot};
+use crate::order;
 use crate::references::{References, Uses};
 use std::collections::BTreeMap;
 use walrus::ir::Value;
@@ -30,7 +31,7 @@ pub fn split(whole: &[u8], references: &References, used: &Uses) -> Fallible<Vec
     let vtables = PARTS.map(|(_, path)| vtables_of(references, path));
     let is_vtable = |node: usize| vtables.iter().any(|nodes| nodes.contains(&node));
     let in_core = references.uses(references.exported.clone(), is_vtable);
-    let mut core = Module::from_buffer(whole)?;
+    let mut core = order::parse(whole)?;
     core.exports.add("table", core.tables.main_function_table()?.ok_or("the module has no function table")?);
     for id in core.globals.iter().map(|global| global.id()).collect::<Vec<_>>() {
         core.exports.add(&format!("g{}", id.index()), id);
