@@ -5,11 +5,21 @@ import { StepError } from './workspace.mjs';
 
 const EXPORT = /^export (?=(?:async )?(?:function|class|const) ([\w$]+))/gm;
 
+// What wasm-bindgen adds for hosts and uses that flyball does not have. Where one stops matching, it only stays in.
+const UNUSED = [
+  /^if \(!\('encodeInto' in .*?^}\n/ms,
+  /^ {4}if \(realloc === undefined\) {.*?^ {4}}\n/ms,
+  /^if \(Symbol\.dispose\) .*\n/gm,
+  // The driver frees what it makes, so objects need not be registered for finalization.
+  /^const \w+Finalization = .*?\)\);\n/gms,
+  /^ +\w+Finalization\.(un)?register\(.*\n/gm,
+];
+
 /** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
 export function glueFactory(folder) {
   const read = (name) => readFileSync(join(folder, name), 'utf8');
   const glue = read('flyball_bg.js');
-  const body = glue.replace(EXPORT, '');
+  const body = [EXPORT, ...UNUSED].reduce((text, pattern) => text.replace(pattern, ''), glue);
   if (/^(import|export)\b/m.test(body)) {
     throw new StepError('the wasm-bindgen glue has an import or export that scripts/build/glue.mjs cannot wrap.');
   }
@@ -18,8 +28,6 @@ export function glueFactory(folder) {
   const exports = names.filter((name) => !name.startsWith('__wb'));
   return {
     'glue.js': `export function link(module) {
-// The driver frees what it makes, so objects need not be registered for finalization.
-const FinalizationRegistry = undefined;
 ${body}
 wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
 ${read('flyball.js').includes('__wbindgen_start') ? 'wasm.__wbindgen_start();' : ''}

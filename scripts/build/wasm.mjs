@@ -118,8 +118,8 @@ async function optimize(input, output) {
 
 async function deflate(bytes) {
   if (quick) return deflateSync(bytes);
-  // No limit on blocks, since each stream of a packed module wants its own.
-  return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 0 });
+  // Each stream of a packed module wants a block of its own.
+  return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 48 });
 }
 
 async function finish(bound, folder) {

@@ -16,15 +16,15 @@ const EMPTY_RESULTS: &str =
 const MORE_IS_NO_CURE: &str = " A higher limit is unlikely to help.";
 
 fn diagnosis(cause: &'static str, parts: &[&str]) -> Diagnosis {
-    Diagnosis { cause, sentence: parts.concat() }
+    Diagnosis { cause, sentence: parts.iter().copied().collect() }
 }
 
 pub(super) fn describe_cycle(cycle: &[Trace], rounds: usize) -> String {
-    let (names, rounds) = (names(cycle, &|_| true), rounds.to_string());
+    let names = names(cycle, &|_| true);
     if cycle.iter().all(|trace| trace.handoff) {
-        return text!("agents ", &names, " handed back and forth ", &rounds, " times");
+        return text!("agents ", names, " handed back and forth ", rounds, " times");
     }
-    text!("the same call to ", &names, " gave the same result ", &rounds, " times")
+    text!("the same call to ", names, " gave the same result ", rounds, " times")
 }
 
 pub(super) fn of_cycle(cycle: &[Trace], rounds: usize) -> Diagnosis {
@@ -94,7 +94,7 @@ fn failing(last: &Trace, times: usize) -> Diagnosis {
         _ => ("failing_tool", "\" failed ", "\". Fix the tool, or say in its error what to do instead."),
     };
     let unit = if times == 1 { " time: \"" } else { " times, last with: \"" };
-    diagnosis(cause, &["Tool \"", &last.name, what, &times.to_string(), unit, &last.excerpt, cure])
+    diagnosis(cause, &["Tool \"", &last.name, what, &text!(times), unit, &last.excerpt, cure])
 }
 
 fn handing_back(moves: &[Trace]) -> Diagnosis {
@@ -113,7 +113,7 @@ fn names(moves: &[Trace], chosen: &dyn Fn(&Trace) -> bool) -> String {
     let mut list = String::new();
     for (index, trace) in moves.iter().enumerate() {
         if chosen(trace) && !moves.iter().take(index).any(|earlier| earlier.name == trace.name) {
-            list = [list.as_str(), if list.is_empty() { "\"" } else { " and \"" }, &trace.name, "\""].concat();
+            list = text!(list, if list.is_empty() { "\"" } else { " and \"" }, &*trace.name, "\"");
         }
     }
     list

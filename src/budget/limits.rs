@@ -52,7 +52,7 @@ impl Limit {
 }
 
 fn refusal(name: &str, kind: &str, least: u64, value: &Json) -> String {
-    let given = json::to_string(value).replace("\"NaN\"", "NaN");
+    let given = if value.as_str() == Some("NaN") { "NaN".into() } else { json::to_string(value) };
     text!(name, " must be ", kind, " from ", least, " up, or null for no limit, but it is ", given, ".")
 }
 
@@ -76,14 +76,14 @@ pub struct Limits {
 
 impl Limits {
     pub fn read(given: &Json) -> Result<Self, String> {
-        let keys = Limit::ALL.map(Limit::key).join(", ");
+        let keys = || Limit::ALL[1..].iter().fold(text!(Limit::ALL[0].key()), |keys, it| text!(keys, ", ", it.key()));
         if !matches!(given, Json::Null | Json::Map(_)) {
-            return Err(text!("limits must be an object with any of: ", keys, "."));
+            return Err(text!("limits must be an object with any of: ", keys(), "."));
         }
         let mut limits = Self::default();
         for (key, value) in given.entries() {
             let limit = Limit::ALL.into_iter().find(|limit| limit.key() == key);
-            let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys, "."))?;
+            let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys(), "."))?;
             limits.values[limit as usize] = limit.read(value)?;
             limits.names_total_turns |= limit == TotalTurns;
         }

@@ -158,5 +158,5 @@ fn clip(text: &str) -> String {
         return text.to_owned();
     }
     let start = (0..=EXCERPT_BYTES).rev().find_map(|end| text.get(..end));
-    [start.unwrap_or_default(), "…"].concat()
+    text!(start.unwrap_or_default(), "…")
 }

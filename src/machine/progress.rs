@@ -110,7 +110,7 @@ pub fn explain(tree: &Tree, run: usize, halt: &Halt, diagnosis: &Diagnosis) -> S
         (_, "progress") => &[&diagnosis.sentence, " Resume it under a higher limit."],
         _ => &[&diagnosis.sentence],
     };
-    [waiting.as_deref().unwrap_or(""), " ", &parts.concat()].concat().trim_ascii().into()
+    parts.iter().fold(text!(waiting.unwrap_or_default(), " "), |said, part| said + part).trim_ascii().into()
 }
 
 /// What a run, or the deepest one under it, was waiting for when it was cut.

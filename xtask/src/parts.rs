@@ -26,6 +26,9 @@ const PARTS: [(&str, &str); 4] = [
 /// LLVM folds identical functions into one with either name, so a tiny one may serve the core too.
 const FEWEST_BYTES: usize = 300;
 
+/// A part has its own copy of a function this small. Exporting it would cost the core more.
+const COPIED_INSTRUCTIONS: u64 = 40;
+
 /// The core and each part, by name. `used` is all that the whole module uses.
 pub fn split(whole: &[u8], references: &References, used: &Uses) -> Fallible<Vec<(&'static str, Vec<u8>)>> {
     let vtables = PARTS.map(|(_, path)| vtables_of(references, path));
@@ -39,7 +42,10 @@ pub fn split(whole: &[u8], references: &References, used: &Uses) -> Fallible<Vec
     contents::remove(&mut core, &used.without(&in_core));
 
     // Ids are places in the input, so they match from one parse of it to the next.
-    let kept: BTreeMap<usize, FunctionId> = core.funcs.iter().map(|it| (it.id().index(), it.id())).collect();
+    let is_tiny =
+        |kind: &FunctionKind| matches!(kind, FunctionKind::Local(local) if local.size() <= COPIED_INSTRUCTIONS);
+    let lent = core.funcs.iter().filter(|function| !is_tiny(&function.kind));
+    let kept: BTreeMap<usize, FunctionId> = lent.map(|it| (it.id().index(), it.id())).collect();
     let (mut modules, mut shared) = (Vec::new(), Vec::new());
     for ((name, path), roots) in PARTS.into_iter().zip(&vtables) {
         if roots.is_empty() {
