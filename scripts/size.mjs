@@ -5,9 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { build } from './build/index.mjs';
 import { main, quick, root, StepError } from './build/workspace.mjs';
 
-const GOAL_BYTES = 150_000;
-// The check fails above this. Lower it as the bundle shrinks.
-const BUDGET_BYTES = 153_000;
+const BUDGET_BYTES = 150_000;
 
 const APP = `
 import { Agent, openaiChat, run, tool } from 'flyball';
@@ -42,6 +40,5 @@ await main(async () => {
   if (!text.includes(wasm)) throw new StepError('the bundle does not hold the wasm.');
   const [total, js] = [gzipped(text), gzipped(text.replace(wasm, ''))];
   console.log(`One-tool agent, minified and gzipped: ${bytes(total)} (wasm ${bytes(total - js)}, JS ${bytes(js)})`);
-  if (total > GOAL_BYTES) console.log(`That is ${bytes(total - GOAL_BYTES)} over the goal of ${bytes(GOAL_BYTES)}.`);
   if (total > BUDGET_BYTES) throw new StepError(`that is ${bytes(total - BUDGET_BYTES)} over ${bytes(BUDGET_BYTES)}.`);
 });

@@ -38,6 +38,9 @@ const FEATURES = [
   'sign-ext',
 ];
 
+// Functions with large frames stay apart, so offsets stay short and alike. Not for json/, which is compiled for speed.
+const SMALL_FRAMES = '-Cllvm-args=-inline-max-stacksize=64';
+
 /** The folder that holds flyball.wasm and, under generated/, the modules that pkg-js/wasm imports. */
 export async function buildWasm() {
   const env = await wasmRust();
@@ -88,19 +91,19 @@ function compile(env) {
   ];
   // These add to the flags in .cargo/config.toml, which flags from the environment would replace.
   const flags = `target.${WASM_TARGET}.rustflags=${JSON.stringify(prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`))}`;
-  cargoRustc(['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags], {
-    ...env,
-    RUSTFLAGS: undefined,
-    CARGO_ENCODED_RUSTFLAGS: undefined,
-  });
+  const args = ['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags];
+  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, [SMALL_FRAMES]);
   return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
 }
 
-function cargoRustc(args, env) {
+function cargoRustc(args, env, ownFlags = []) {
   // Cargo goes by file times, so it could take another checkout's output for this one's. A flag that names the
   // checkout prevents that, while the dependencies stay shared.
   const checkout = `--remap-path-prefix=${root}=`;
-  run('cargo', ['rustc', '--quiet', '--target-dir', targetDir, ...args, '--', checkout], { env, stdio: toStderr });
+  run('cargo', ['rustc', '--quiet', '--target-dir', targetDir, ...args, '--', checkout, ...ownFlags], {
+    env,
+    stdio: toStderr,
+  });
 }
 
 async function optimize(input, output) {
