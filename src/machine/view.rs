@@ -31,7 +31,15 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
                 |response: &&Response| response.finish.is_some_and(|finish| finish != ReplyFinish::Broken);
             Json::List(log.responses.iter().filter(was_answered).map(response_json).collect())
         }
-        Part::Timeline => Json::List(tree.steps.iter().filter_map(|step| step_json(tree, *step)).collect()),
+        Part::Timeline => {
+            let mut steps = tree.steps.clone();
+            for (index, call) in tree.calls.iter().enumerate() {
+                if call.waiting && call.began.is_none() {
+                    steps.push(Step::Tool(index));
+                }
+            }
+            Json::List(steps.iter().filter_map(|step| step_json(tree, *step)).collect())
+        }
         Part::Restored => restored(tree, run),
         Part::Report => report::of_saved(tree, run),
     };
@@ -192,7 +200,7 @@ fn step_json(tree: &Tree, step: Step) -> Option<Json<'_>> {
                 Some(run_id(call.run)),
                 "tool",
                 call.name(),
-                call.began.or(call.ended)?,
+                call.began.or(call.ended).or(ended.filter(|_| call.waiting))?,
                 ended,
                 status,
             )

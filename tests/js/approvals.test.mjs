@@ -68,3 +68,12 @@ testBothWays('a context that is passed with a state replaces the saved one, and 
     assert.equal((await exitOf(agent, state, { context: wrap({ user: 'new' }) })).result.finalOutput, 'new');
   }
 });
+
+testBothWays('a call has one row in the timeline, while it waits and once it has run', async (exitOf) => {
+  const agent = agentOn(scriptedChat([call('refund', {}), say('Done')]), [guarded('refund')]);
+  const rowsOf = ({ timeline }) => timeline.filter(({ kind }) => kind === 'tool').map((it) => `${it.id} ${it.status}`);
+  const { state } = await exitOf(agent, 'Refund 7');
+  assert.deepEqual(rowsOf(state), ['tool-0 waiting']);
+  state.approve(state.getInterruptions()[0]);
+  assert.deepEqual(rowsOf((await exitOf(agent, state)).state), ['tool-0 ok']);
+});
