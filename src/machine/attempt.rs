@@ -207,7 +207,7 @@ impl<'a> Attempt<'a> {
             Some(400 | 422) if self.was_clamped && message.contains("token") => {
                 FailureKind::OutputLimitTooHigh { most: None }
             }
-            Some(408 | 409 | 429 | 500..) => FailureKind::Transient,
+            Some(status) if Failure::may_pass(status) => FailureKind::Transient,
             // How the AI SDK reports a connection that failed.
             None if error.get("isRetryable").as_bool() == Some(true) => FailureKind::Network,
             _ => FailureKind::Permanent,

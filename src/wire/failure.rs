@@ -16,13 +16,18 @@ const CONTEXT_IS_FULL: &str = "context_length_exceeded|context length|context wi
     maximum model length|reduce the length of the messages|model token limit";
 const OUTPUT_LIMIT: &str = "max_tokens|max_completion_tokens|max_output_tokens|maxoutputtokens|max_new_tokens";
 const TOO_HIGH: &str = "too large|too high|at most|less than|exceed|maximum|range|above|<=| > ";
-const ALLOWANCE_IS_SPENT: &str = "insufficient_quota|billing_|credit balance|insufficient balance|insufficient credit|\
+const ALLOWANCE_IS_SPENT: &str = "billing_|credit balance|insufficient balance|insufficient credit|\
     insufficient_balance|credit_balance|spend_limit|spending limit|spending cap|usage_limit|exceeded_current_quota|\
     budget_exceeded|credits are depleted|usage limit|per-day|per day|daily quota|monthly quota";
 const MAY_PASS: &str = "overload|server_error|api_error|rate_limit|rate limit|too_many_requests|timeout|timed out|\
     unavailable|internal|resource_exhausted|try again";
 
 impl Failure {
+    /// Whether a request that got this status is worth another try.
+    pub fn may_pass(status: u16) -> bool {
+        matches!(status, 408 | 409 | 429 | 500..)
+    }
+
     /// `fetch`, or a read of the body, threw.
     pub fn network(endpoint: &Endpoint, detail: &str) -> Failure {
         let advice = match endpoint.browser {
@@ -156,12 +161,12 @@ fn classify(status: Option<u16>, words: &str, details: &[Value], has_hint: bool)
     // Gemini suggests a wait of seconds even when the quota is a day's, or none at all.
     let mut quotas = details.iter().flat_map(|detail| detail.get("violations").list());
     let is_spent = quotas.any(|quota| mentions(quota.text("quotaId"), "PerDay") || quota.is("quotaValue", "0"))
-        || mentions(words, "request too large|, limit: 0")
+        || mentions(words, "insufficient_quota|request too large|, limit: 0")
         || (!has_hint && mentions(words, ALLOWANCE_IS_SPENT))
         // Google has these words for a minute's quota too.
         || (!has_hint && mentions(words, "exceeded your current quota") && !mentions(words, "resource_exhausted"));
     let may_pass = match status {
-        Some(status) => matches!(status, 408 | 409 | 429 | 500..) || mentions(words, "overloaded"),
+        Some(status) => Failure::may_pass(status) || mentions(words, "overloaded"),
         None => mentions(words, MAY_PASS),
     };
     if may_pass && !is_spent { FailureKind::Transient } else { FailureKind::Permanent }
