@@ -26,6 +26,7 @@ named! {
         NeedsApproval = "needsApproval",
         ToolGuardrail = "toolGuardrail",
         Execute = "execute",
+        HasStarted = "hasStarted",
         Reconcile = "reconcile",
         ToolErrorText = "toolErrorText",
         ToolTimeoutText = "toolTimeoutText",

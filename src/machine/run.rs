@@ -106,7 +106,7 @@ pub struct Run {
     pub(super) brakes: Brakes,
     /// How many entries the stream has been told of.
     pub(super) announced: Cell<usize>,
-    /// Calls recorded as begun whose record is still on its way to the store.
+    /// First tries that are recorded as begun, and that the host may not have started.
     pub(super) unsent: RefCell<Vec<usize>>,
 }
 

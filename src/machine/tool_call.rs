@@ -54,15 +54,20 @@ pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
     // Only an agent or an idempotent tool begins again, and it may do so before the takeover to reach its run.
     let origin = Origin { run: run.index(), call: Some(call), key: String::new(), surfaces: true };
     let acts = is_first_try || run.tree().started_before(&origin).is_none();
-    journal::flush(run, acts).await?;
-    run.unsent.borrow_mut().retain(|other| *other != call);
-    Ok(())
+    journal::flush(run, acts).await
 }
 
-/// A call that was stopped while its `begin` was being stored has surely not run.
-pub fn take_back_unsent(run: &Run) {
+#[inline(never)]
+pub fn note_sent(run: &Run, call: usize) {
+    run.unsent.borrow_mut().retain(|other| *other != call);
+}
+
+/// A call that was stopped while its `begin` was being stored, or before the host got to it, has surely not run.
+pub async fn take_back_unsent(run: &Run) {
     for call in run.unsent.take() {
-        run.record(Change::Resolve(End { call, status: NotRun, output: Json::Null, error: None }));
+        if matches!(run.ask(Ask::HasStarted, &call.into()).await, Ok(Json::Bool(false))) {
+            run.record(Change::Resolve(End { call, status: NotRun, output: Json::Null, error: None }));
+        }
     }
 }
 
@@ -328,7 +333,9 @@ impl Job<'_> {
             object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
         let question = run.question(Ask::Execute, &data, timeout);
         question.allow_children(&link);
-        match question.answer().await {
+        let answer = question.answer().await;
+        note_sent(run, self.call);
+        match answer {
             Answer::Nested(stop) => {
                 if stop.kind == StopKind::Interrupted {
                     run.record(Change::Wait(self.call));

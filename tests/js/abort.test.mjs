@@ -142,3 +142,20 @@ for (const [how, leave] of Object.entries(LEAVINGS)) {
     await server.closed[0];
   });
 }
+
+testBothWays('a sibling that an abort keeps from starting has not run, and runs on resuming', async (exitOf) => {
+  const controller = new AbortController();
+  const [stop, pay] = [spyTool('stop', () => controller.abort()), spyTool('pay')];
+  const agent = agentOn(scriptedChat([calls([['stop'], ['pay']]), say('Done')]), [stop, pay]);
+  const { report, state } = await exitOf(agent, 'Go', { signal: controller.signal });
+  assert.deepEqual([statuses(report), pay.seen.length], [['unknown', 'not_run'], 0]);
+  assert.deepEqual([statuses((await exitOf(agent, state)).report), pay.seen.length], [['unknown', 'ok'], 1]);
+});
+
+testBothWays("a call that a sibling's failure keeps from starting has not run", async (exitOf) => {
+  const pay = spyTool('pay');
+  const parameters = { type: 'object', properties: {}, required: ['id'] };
+  const strict = spyTool('strict', undefined, { parameters, errorFunction: null });
+  const { report } = await exitOf(agentOn(scriptedChat([calls([['pay'], ['strict']])]), [pay, strict]), 'Go');
+  assert.deepEqual([report.reason, statuses(report), pay.seen.length], ['error', ['not_run', 'not_run'], 0]);
+});

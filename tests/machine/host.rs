@@ -103,6 +103,7 @@ impl Host {
                         self.calls.insert(data["call"].to_string(), data["item"].clone());
                         return answer(Value::Null);
                     }
+                    Ask::HasStarted => return answer(true.into()),
                     Ask::Fetch => {
                         let bytes: Vec<u8> = body.iter().flat_map(|piece| piece.iter().copied()).collect();
                         Event::Request(id, serde_json::from_slice(&bytes).unwrap())

@@ -9,6 +9,7 @@ import { customModel, retryPolicy } from './models.js';
 import {
   execute,
   formatError,
+  hasStarted,
   needsApproval,
   parseArguments,
   reconcile,
@@ -31,6 +32,7 @@ export const ANSWERERS: ReadonlyMap<string, Answerer> = /* @__PURE__ */ new Map(
     needsApproval,
     toolGuardrail,
     execute,
+    hasStarted,
     reconcile,
     toolErrorText,
     toolTimeoutText,

@@ -114,6 +114,10 @@ export function execute(run: LiveRun, data: Loose, question: Question): typeof A
   return ANSWERED;
 }
 
+export function hasStarted(run: LiveRun, call: number): boolean {
+  return Boolean(run.calls.get(call)?.details);
+}
+
 /** False if the call surely did not act, null if that cannot be told, or else its result. */
 export async function reconcile(run: LiveRun, data: Loose, question: Question): Promise<unknown> {
   const open = callOf(run, data.call);
