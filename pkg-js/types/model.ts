@@ -6,7 +6,8 @@ import type { ModelRetryAdvice, ModelSettings } from './settings.js';
 import type { FunctionTool, HostedTool } from './tool.js';
 
 export type SerializedTool =
-  Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters' | 'strict' | 'providerData'> | HostedTool;
+  | Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters' | 'strict' | 'outputSchema' | 'providerData'>
+  | HostedTool;
 export type SerializedHandoff = {
   toolName: string;
   toolDescription: string;

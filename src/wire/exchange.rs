@@ -41,6 +41,8 @@ typed! {
         /// A JSON Schema as valid JSON text, so that a codec which need not adapt it need not parse it.
         pub schema: String,
         pub strict: bool,
+        /// Of a function's result. Only Responses has a place for it.
+        pub output_schema: Value,
     }
 }
 

@@ -245,13 +245,18 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
     for event in json.each().iter().filter(|event| !event.entries().is_empty()) {
         let is_error = is_error(event, feed.name);
         // An error's text may quote the key, so it is not passed on.
-        if !is_error
+        let is_shown = !is_error
             && event.get("response").get("error").is_null()
-            && event.get("choices").at(0).get("error").is_null()
-        {
+            && event.get("choices").at(0).get("error").is_null();
+        // The order of `@openai/agents`.
+        let follows_deltas = endpoint.protocol == super::Protocol::Responses;
+        if is_shown && !follows_deltas {
             (feed.on)(Delta::Event(raw));
         }
         let read = endpoint.protocol.replies().read(draft, event, feed);
+        if is_shown && follows_deltas {
+            (feed.on)(Delta::Event(raw));
+        }
         if is_error {
             return Err(event.owned());
         }

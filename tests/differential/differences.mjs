@@ -122,11 +122,11 @@ export const differences = {
       if (node.type === 'function_call') node.status ??= 'completed';
     });
   }),
-  'provider-event-first': ({ peer, protocol }) => {
+  'response-done-last': ({ peer, protocol }) => {
     for (const { events } of protocol === 'responses' ? peer.runs : []) {
       for (let at = events.length - 2; at >= 0; at--) {
-        const isDerived = /^raw (output_text_delta|response_done)/.test(events[at]);
-        if (isDerived && events[at + 1] === 'raw model ') events.splice(at, 2, events[at + 1], events[at]);
+        const isDone = events[at].startsWith('raw response_done');
+        if (isDone && events[at + 1] === 'raw model ') events.splice(at, 2, events[at + 1], events[at]);
       }
     }
   },
@@ -139,8 +139,8 @@ export const differences = {
       node.content = node.content.map((part) => part.text ?? part.refusal).join('');
       delete node.status;
     }),
-  'output-schema-not-sent': only(/^checksAResultAgainstItsSchema/, ({ peer }) =>
-    each(peer.requests, (node) => delete node.output_schema),
+  'output-schema-not-strict': only(/^checksAResultAgainstItsSchema/, ({ peer }) =>
+    each(peer.requests, (node) => delete node.output_schema?.additionalProperties),
   ),
   'strict-handoffs': onChat(({ peer }) =>
     each(peer.requests, (node) => {

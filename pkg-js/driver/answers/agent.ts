@@ -152,7 +152,7 @@ function describe(run: LiveRun, offer: Offer, hooks: boolean): object {
     stallTimeoutMs: stallTimeoutMs && Math.ceil(stallTimeoutMs),
     offer: {
       functions: [
-        ...offer.tools.map((it) => declare(it.name, it.description, it.parameters, it.strict)),
+        ...offer.tools.map((it) => declare(it.name, it.description, it.parameters, it.strict, it.outputSchema)),
         ...offer.handoffs.map((it) =>
           declare(it.toolName, it.toolDescription, it.inputJsonSchema, it.strictJsonSchema),
         ),
@@ -187,13 +187,19 @@ function findUnpriced(start: AnyAgent): AnyAgent | undefined {
   }
 }
 
-function declare(name: string, description: string, parameters: object, strict: boolean): object {
+function declare(
+  name: string,
+  description: string,
+  parameters: object,
+  strict: boolean,
+  outputSchema?: object,
+): object {
   let schema = schemaTexts.get(parameters);
   if (!schema) {
     schema = JSON.stringify(parameters);
     schemaTexts.set(parameters, schema);
   }
-  return { name, description, schema, strict };
+  return { name, description, schema, strict, outputSchema };
 }
 
 /** What is false or absent is left out, since this is sent for every tool of every run. */

@@ -16,8 +16,16 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
   const output = outputOf(offer.agent).declaration;
   const modelSettings = { ...offer.settings, toolChoice: data.toolChoice ?? undefined };
   if (data.maxTokens) modelSettings.maxTokens = data.maxTokens;
-  const functions = offer.tools.map(({ type, name, description, parameters, strict, providerData }) => {
-    return { type, name, description, parameters, strict, ...(providerData && { providerData }) };
+  const functions = offer.tools.map(({ type, name, description, parameters, strict, outputSchema, providerData }) => {
+    return {
+      type,
+      name,
+      description,
+      parameters,
+      strict,
+      ...(outputSchema && { outputSchema }),
+      ...(providerData && { providerData }),
+    };
   });
   return {
     systemInstructions: data.instructions ?? undefined,

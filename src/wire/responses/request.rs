@@ -26,13 +26,14 @@ impl RequestFormat for Responses {
         body.put("model", &endpoint.model);
         body.put("tools", Vec::new());
         for tool in &offer.functions {
-            let function = object! {
+            let mut function = object! {
                 "type": "function",
                 "name": &tool.name,
                 "description": &tool.description,
                 "parameters": tool.parameters()?,
                 "strict": tool.strict,
             };
+            function.put_any("output_schema", &tool.output_schema);
             body.add("tools", function);
         }
         if let Some(output) = &offer.output {
