@@ -248,8 +248,8 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
         let is_shown = !is_error
             && event.get("response").get("error").is_null()
             && event.get("choices").at(0).get("error").is_null();
-        // The order of `@openai/agents`.
-        let follows_deltas = endpoint.protocol == super::Protocol::Responses;
+        // The order of `@openai/agents`. Seeing this test, the compiler would inline Responses, a part, into the core.
+        let follows_deltas = std::hint::black_box(endpoint.protocol) == super::Protocol::Responses;
         if is_shown && !follows_deltas {
             (feed.on)(Delta::Event(raw));
         }
