@@ -106,13 +106,13 @@ function cargoRustc(args, env, ownFlags = []) {
   });
 }
 
-async function optimize(input, output) {
+async function optimize(input, output, rounds) {
   if (quick) copyFileSync(input, output);
   else {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
     const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
     // The first kilobyte of memory is the far end of the stack, so it counts as unused.
-    const passes = ['--low-memory-unused', '-ocimfs=0', '--flatten', '--rereloop', '-Oz', '-Oz'];
+    const passes = ['--low-memory-unused', '-ocimfs=0', ...rounds];
     const flags = [...passes, ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
     await promisify(execFile)(process.execPath, [wasmOpt, input, ...flags, '-o', output]);
   }
@@ -126,14 +126,18 @@ async function deflate(bytes) {
 }
 
 async function finish(bound, folder) {
-  const optimized = (name) => optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`));
+  // More rounds take twice as long, and what they save is lost again once the code is packed.
+  const optimized = (name) => optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`), ['-Oz']);
+  const thorough = ['--flatten', '--rereloop', '-Oz', '-Oz'];
   const files = glueFactory(bound);
   const embed = (name, bytes) => {
     files[`${name}.js`] = `export const base64 = '${Buffer.from(bytes).toString('base64')}';\n`;
     files[`${name}.d.ts`] = 'export const base64: string;\n';
   };
   await Promise.all([
-    optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm')).then((wasm) => embed('plain', wasm)),
+    optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm'), thorough).then((wasm) =>
+      embed('plain', wasm),
+    ),
     optimized('core').then(async (wasm) => {
       const { packed, layout } = pack(wasm);
       embed('deflated', await deflate(packed));
