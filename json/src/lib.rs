@@ -223,3 +223,20 @@ impl<'a, T: Into<Json<'a>>> From<Option<T>> for Json<'a> {
         value.map_or(Json::Null, Into::into)
     }
 }
+
+/// A list. Collecting into a `Vec` would put a copy of the loop in the wasm for each kind of iterator.
+impl<'a> FromIterator<Json<'a>> for Json<'a> {
+    fn from_iter<I: IntoIterator<Item = Json<'a>>>(items: I) -> Self {
+        let mut items = items.into_iter();
+        list_of(items.size_hint().0, &mut || items.next())
+    }
+}
+
+#[inline(never)]
+fn list_of<'a>(capacity: usize, next: &mut dyn FnMut() -> Option<Json<'a>>) -> Json<'a> {
+    let mut list = Vec::with_capacity(capacity);
+    while let Some(item) = next() {
+        list.push(item);
+    }
+    Json::List(list)
+}

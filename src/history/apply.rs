@@ -208,7 +208,7 @@ impl Tree {
         log.speaker = speaker;
         if log.turns() > 0 {
             let earlier = log.unchecked.iter().flat_map(|input| input.list().iter().cloned());
-            log.unchecked = Some(Json::List(earlier.chain(items.iter().map(|item| item.owned())).collect()));
+            log.unchecked = Some(earlier.chain(items.iter().map(|item| item.owned())).collect::<Json>());
         }
         log.held_input.extend(items);
         log.move_on();

@@ -102,7 +102,7 @@ impl Item {
     }
 
     pub fn to_list(items: &[Item]) -> Json<'_> {
-        Json::List(items.iter().map(|item| item.borrowed()).collect())
+        items.iter().map(|item| item.borrowed()).collect::<Json>()
     }
 
     /// For changes that leave its kind as it is.

@@ -13,7 +13,6 @@ use crate::history::{self, FORMAT_VERSION};
 use crate::json::words::pieces;
 use crate::json::{self, Json};
 use crate::machine::{self, Answer, Input, KnownAgents, Launch, Machine, Outbox, Part, Program, Thrown};
-use crate::text;
 use crate::wire::Head;
 use crate::{Millis, object};
 use imports::{Array, Outlet, Uint8Array};
@@ -160,8 +159,14 @@ pub fn view_saved(version: f64, records: &str, run: usize, parts: &[u8]) -> Stri
         Ok(tree) => tree,
         Err(message) => return refusal(&message),
     };
-    let views: Option<Vec<_>> = parts.iter().map(|part| machine::view(&tree, run, PARTS[usize::from(*part)])).collect();
-    views.map_or_else(|| refusal(history::NO_SUCH_RUN), |views| text!("[", views.join(","), "]"))
+    let mut list = String::from("[");
+    for (index, part) in parts.iter().enumerate() {
+        let Some(view) = machine::view(&tree, run, PARTS[usize::from(*part)]) else {
+            return refusal(history::NO_SUCH_RUN);
+        };
+        list.extend([if index == 0 { "" } else { "," }, &view]);
+    }
+    list + "]"
 }
 
 /// The records of a journal whose entries are joined by line breaks, or `{ refusal }`.

@@ -204,7 +204,7 @@ impl<'a> Attempt<'a> {
         let (status, message) =
             (error.get("status").as_u64().map(|status| status as u16), error.text("message").to_owned());
         let kind = match status {
-            Some(400 | 422) if self.was_clamped && message.contains("token") => {
+            Some(400 | 422) if self.was_clamped && crate::json::words::mentions(&message, "token") => {
                 FailureKind::OutputLimitTooHigh { most: None }
             }
             Some(status) if Failure::may_pass(status) => FailureKind::Transient,

@@ -250,9 +250,9 @@ pub async fn pace(run: &Run) {
             let claimed = {
                 let mut starts = scope.brakes.starts.borrow_mut();
                 let starts = starts.get_or_insert_with(|| {
-                    Box::new(
-                        scope.tree().responses_under(scope.index()).map(|it| it.charge.epoch).collect::<VecDeque<_>>(),
-                    )
+                    let mut earlier = Box::new(VecDeque::new());
+                    scope.tree().responses_under(scope.index()).for_each(|it| earlier.push_back(it.charge.epoch));
+                    earlier
                 });
                 claim_start(&mut **starts, per_minute, run.now())
             };

@@ -69,7 +69,7 @@ pub async fn hand_off(run: &Run, agent: &Agent) -> Result<bool, Stop> {
 async fn filter(run: &Run, tool: usize, handoff: &mut Handoff) -> Result<(), Stop> {
     let asked = {
         let (tree, log) = (run.tree(), run.log());
-        let entries = log.entries.iter().map(|entry| view::entry_json(&tree, entry)).collect::<Vec<_>>();
+        let entries = log.entries.iter().map(|entry| view::entry_json(&tree, entry)).collect::<Json>();
         let input = if log.plain_input.is_null() { Item::to_list(&log.input) } else { log.plain_input.borrowed() };
         let data = object! { "tool": tool, "to": &*handoff.agent, "input": input, "entries": entries, "turnStart": log.turn_start };
         run.ask(Ask::HandoffFilter, &data)
@@ -80,7 +80,7 @@ async fn filter(run: &Run, tool: usize, handoff: &mut Handoff) -> Result<(), Sto
     opening::check_items("result of a handoff's inputFilter", filtered.get("input"))?;
     opening::check_items(
         "result of a handoff's inputFilter",
-        &Json::List(entries.iter().map(|entry| entry.item.borrowed()).collect()),
+        &entries.iter().map(|entry| entry.item.borrowed()).collect::<Json>(),
     )?;
     entries.retain(|entry| entry.kind != crate::history::EntryKind::Approval);
     drop_unpaired(&mut entries, |entry| &entry.item);

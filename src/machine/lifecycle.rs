@@ -212,7 +212,7 @@ fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
     let is_news = halt.reason != "completed" || !run.took_up.get() || run.log().is_flow;
     let exit = object! {
         "run": run.index(),
-        "agent": run.log().agent.to_string(),
+        "agent": String::from(&*run.log().agent),
         "output": outcome.as_ref().ok().map(|ending| &*ending.output),
         "error": outcome.as_ref().err().map(Stop::to_json),
         "tookUp": run.took_up.get(),

@@ -74,7 +74,7 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
         "elapsedMs": until.saturating_sub(log.started),
         "lastAgent": view::agent_name(&log.agent),
         "lastToolError": last_failed.map(|call| text!(call.name(), ": ", call.error.as_deref().unwrap_or(""))),
-        "effects": effects.collect::<Vec<_>>(),
+        "effects": effects.collect::<Json>(),
         "nested": nested,
         "diagnosis": sentence,
         "cause": diagnosis.map(|diagnosis| diagnosis.cause),

@@ -161,7 +161,7 @@ async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Sto
             let chosen = results.find(|entry| agent.tool_use.as_str().is_some() || is_listed(entry.item.text("name")));
             return Ok(chosen.map(|entry| entry.item.plain_text()));
         }
-        run.ask(Ask::ToolUse, &Json::List(results.map(|entry| view::entry_json(&tree, entry)).collect()))
+        run.ask(Ask::ToolUse, &results.map(|entry| view::entry_json(&tree, entry)).collect::<Json>())
     };
     Ok(asked.await?.as_str().map(String::from))
 }

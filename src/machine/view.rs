@@ -23,13 +23,13 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
         Part::Summary => summary(tree, run),
         Part::Items => {
             entries = [tree.entries(run), log.closing.clone()].concat();
-            let entries = entries.iter().map(|entry| entry_json(tree, entry)).collect::<Vec<_>>();
+            let entries = entries.iter().map(|entry| entry_json(tree, entry)).collect::<Json>();
             object! { "plainInput": log.plain_input.borrowed(), "input": Item::to_list(&log.input), "entries": entries }
         }
         Part::Responses => {
             let was_answered =
                 |response: &&Response| response.finish.is_some_and(|finish| finish != ReplyFinish::Broken);
-            Json::List(log.responses.iter().filter(was_answered).map(response_json).collect())
+            log.responses.iter().filter(was_answered).map(response_json).collect::<Json>()
         }
         Part::Timeline => {
             let mut steps = tree.steps.clone();
@@ -38,7 +38,7 @@ pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
                     steps.push(Step::Tool(index));
                 }
             }
-            Json::List(steps.iter().filter_map(|step| step_json(tree, *step)).collect())
+            steps.iter().filter_map(|step| step_json(tree, *step)).collect::<Json>()
         }
         Part::Restored => restored(tree, run),
         Part::Report => report::of_saved(tree, run),
@@ -65,7 +65,7 @@ fn summary(tree: &Tree, run: usize) -> Json<'_> {
         "turns": log.turns(),
         "maxTurns": log.bounds.max_turns,
         "output": output,
-        "interruptions": interruptions.collect::<Vec<_>>(),
+        "interruptions": interruptions.collect::<Json>(),
     }
 }
 
@@ -93,8 +93,8 @@ pub fn restored(tree: &Tree, run: usize) -> Json<'_> {
         }
     });
     object! {
-        "requests": requests.map(|response| usage_json(&response.charge.usage)).collect::<Vec<_>>(),
-        "decisions": decisions.collect::<Vec<_>>(),
+        "requests": requests.map(|response| usage_json(&response.charge.usage)).collect::<Json>(),
+        "decisions": decisions.collect::<Json>(),
     }
 }
 
