@@ -25,7 +25,9 @@ pub use exchange::*;
 pub use reader::{MAX_EVENT_BYTES, MAX_STREAM_BYTES, Reader};
 pub use retry::RetrySettings;
 
+// Inlined, these would let LLVM call a protocol directly, which keeps it in the browser's core instead of its part.
 impl Protocol {
+    #[inline(never)]
     fn requests(self) -> &'static dyn encoder::RequestFormat {
         match self {
             Protocol::Chat => &chat::Chat,
@@ -35,6 +37,7 @@ impl Protocol {
         }
     }
 
+    #[inline(never)]
     fn replies(self) -> &'static dyn reader::ReplyFormat {
         match self {
             Protocol::Chat => &chat::Chat,
