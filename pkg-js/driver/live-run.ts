@@ -49,8 +49,6 @@ export class LiveRun {
   readonly calls = new Map<number, OpenCall>();
   /** The latest text that was parsed as the agent's output type. */
   parsed?: { text: string; value: unknown };
-  /** Of the latest request that was answered. */
-  spareBuffer?: ArrayBufferLike;
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
   /** Of the message whose text is being streamed. */
@@ -285,7 +283,6 @@ export class LiveRun {
   private finish(tookUp: boolean, outcome: () => Ended): void {
     this.tree.runs.delete(this.handle);
     this.outcome = outcome;
-    this.spareBuffer = undefined;
     this.pump(() => this.onExit?.(tookUp));
   }
 }

@@ -1,7 +1,6 @@
 // One machine in wasm, with the runs on it. This file moves inputs in and outputs out, and decides nothing.
 import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
-import { roomForBody } from './body.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
 import { Lines } from './lines.js';
 import type { LiveRun } from './live-run.js';
@@ -161,7 +160,7 @@ export class Tree {
         const length = lines.number();
         const question = new Question(run, id, lines.word(), lines.rest());
         if (!length) return;
-        question.body = roomForBody(run, length);
+        question.body = new Uint8Array(length);
         driver.write_body(question.body);
       }
     }

@@ -23,7 +23,7 @@ export function build() {
     // Imported late: esbuild may have been installed only a moment ago.
     const { bundle, entries } = await import('./bundle.mjs');
     await bundle();
-    copyFileSync(join(wasm, 'flyball.wasm'), join(root, 'dist/flyball.wasm'));
+    for (const name of ['flyball.wasm', 'small.wasm']) copyFileSync(join(wasm, name), join(root, 'dist', name));
     if (!quick) (await import('./declarations.mjs')).declare(entries());
     writeFile(stamp, key);
   });

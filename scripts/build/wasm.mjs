@@ -19,6 +19,7 @@ import {
   quick,
   root,
   run,
+  StepError,
   toStderr,
   withLock,
   writeFile,
@@ -27,6 +28,9 @@ import {
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 const targetDir = join(cache, 'target');
 const profile = quick ? 'quick' : 'release';
+
+// A sixth larger than the profile's own level, and a run takes a sixth less time.
+const FOR_SERVERS = '-Copt-level=s';
 
 // What rustc's wasm32 target enables. They are named because stripping removes the section that lists them.
 const FEATURES = [
@@ -41,7 +45,7 @@ const FEATURES = [
 // Functions with large frames stay apart, so offsets stay short and alike. Not for json/, which is compiled for speed.
 const SMALL_FRAMES = '-Cllvm-args=-inline-max-stacksize=64';
 
-/** The folder that holds flyball.wasm and, under generated/, the modules that pkg-js/wasm imports. */
+/** The folder that holds flyball.wasm, small.wasm and, under generated/, the modules that pkg-js/wasm imports. */
 export async function buildWasm() {
   const env = await wasmRust();
   const inputs = [
@@ -59,11 +63,13 @@ export async function buildWasm() {
   const folder = await cached(`wasm/${key}`, async (folder) => {
     note(`compiling the wasm (${profile})`);
     const bound = join(folder, 'bindgen');
+    const [small, fast] = quick ? [bound, bound] : [join(bound, 'small'), join(bound, 'fast')];
     await withLock(`cargo-${profile}`, async () => {
       const xtask = await buildXtask(env);
-      run(xtask, [compile(env), bound], { stdio: toStderr });
+      run(xtask, [compile(env, SMALL_FRAMES), small], { stdio: toStderr });
+      if (fast !== small) run(xtask, [compile(env, FOR_SERVERS), fast], { stdio: toStderr });
     });
-    await finish(bound, folder);
+    await finish(small, fast, folder);
     rmSync(bound, { recursive: true });
     forgetUnused();
   });
@@ -82,7 +88,7 @@ async function buildXtask(env) {
   return join(folder, program);
 }
 
-function compile(env) {
+function compile(env, flag) {
   // Panic messages hold source paths, which must not name this machine.
   const registries = join(env.CARGO_HOME || join(homedir(), '.cargo'), 'registry', 'src');
   const prefixes = [
@@ -92,7 +98,7 @@ function compile(env) {
   // These add to the flags in .cargo/config.toml, which flags from the environment would replace.
   const flags = `target.${WASM_TARGET}.rustflags=${JSON.stringify(prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`))}`;
   const args = ['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags];
-  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, [SMALL_FRAMES]);
+  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, [flag]);
   return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
 }
 
@@ -106,13 +112,13 @@ function cargoRustc(args, env, ownFlags = []) {
   });
 }
 
-async function optimize(input, output, rounds) {
+async function optimize(input, output, level) {
   if (quick) copyFileSync(input, output);
   else {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
     const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
     // The first kilobyte of memory is the far end of the stack, so it counts as unused.
-    const passes = ['--low-memory-unused', '-ocimfs=0', ...rounds];
+    const passes = ['--low-memory-unused', '-ocimfs=0', level];
     const flags = [...passes, ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
     await promisify(execFile)(process.execPath, [wasmOpt, input, ...flags, '-o', output]);
   }
@@ -125,19 +131,19 @@ async function deflate(bytes) {
   return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 48 });
 }
 
-async function finish(bound, folder) {
+/** Browsers get the `small` build, in parts or whole, and every other host the `fast` one. */
+async function finish(small, fast, folder) {
   // More rounds take twice as long, and what they save is lost again once the code is packed.
-  const optimized = (name) => optimize(join(bound, `${name}.wasm`), join(bound, `${name}.out`), ['-Oz']);
-  const thorough = ['--flatten', '--rereloop', '-Oz', '-Oz'];
-  const files = glueFactory(bound);
+  const optimized = (name) => optimize(join(small, `${name}.wasm`), join(small, `${name}.out`), '-Oz');
+  const files = glueFactory(small);
+  if (files['glue.js'] !== glueFactory(fast)['glue.js']) throw new StepError('the two builds need different glue.');
   const embed = (name, bytes) => {
     files[`${name}.js`] = `export const base64 = '${Buffer.from(bytes).toString('base64')}';\n`;
     files[`${name}.d.ts`] = 'export const base64: string;\n';
   };
   await Promise.all([
-    optimize(join(bound, 'flyball_bg.wasm'), join(folder, 'flyball.wasm'), thorough).then((wasm) =>
-      embed('plain', wasm),
-    ),
+    optimize(join(fast, 'flyball_bg.wasm'), join(folder, 'flyball.wasm'), '-O3').then((wasm) => embed('plain', wasm)),
+    optimize(join(small, 'flyball_bg.wasm'), join(folder, 'small.wasm'), '-Oz'),
     optimized('core').then(async (wasm) => {
       const { packed, layout } = pack(wasm);
       embed('deflated', await deflate(packed));

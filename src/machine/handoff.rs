@@ -53,9 +53,9 @@ pub async fn hand_off(run: &Run, agent: &Agent) -> Result<bool, Stop> {
         filter(run, tool, &mut handoff).await?;
     }
     // The stream hears only of the handoff's items that the filter kept.
-    let (told, before) = (run.announced.get(), run.log().entries.clone());
+    let untold = run.log().entries.get(run.announced.get()..).unwrap_or_default().to_vec();
     run.record(Change::Handoff(handoff));
-    for entry in before.iter().skip(told) {
+    for entry in &untold {
         if run.log().entries.iter().rev().any(|kept| kept.item.same(&entry.item)) {
             run.emit(|| view::item_event(&run.tree(), entry).owned());
         }

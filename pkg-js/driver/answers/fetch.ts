@@ -28,6 +28,7 @@ export function fetchModel(run: LiveRun, target: string, question: Question): ty
       const own: typeof fetch | undefined = run.offer?.model.fetch;
       // Wrappers expect a string. The platform is much faster with the bytes.
       const body = (own ? new TextDecoder().decode(question.body) : question.body) as BodyInit;
+      question.body = undefined;
       const { signal } = question;
       const response = await (own ?? fetch)(url, {
         method: 'POST',
@@ -40,8 +41,6 @@ export function fetchModel(run: LiveRun, target: string, question: Question): ty
       const release = (): unknown => reader?.cancel().catch(ignore);
       if (question.cancelled) return void release();
       question.onCancel = release;
-      run.spareBuffer = question.body?.buffer;
-      question.body = undefined;
 
       const opening: Opening = { id: question.id, at: 0, status: response.status, headers: '', chunk: undefined };
       for (const header of response.headers as Loose) opening.headers += `${header[0]}\n${header[1]}\n`;
