@@ -1,7 +1,7 @@
 //! Text to tree, with a bound on nesting. hifijson has the grammar and the escapes, and serde_json reads fractions.
 
 use super::Json;
-use super::write::plain_bytes;
+use super::write::{plain_bytes, put, put_start};
 use hifijson::Read;
 use hifijson::escape::{self, Lex as _};
 use hifijson::token::{Expect, Lex as _};
@@ -173,18 +173,19 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(never)]
-    fn escaped(&mut self, mut plain: &'a str) -> Option<String> {
-        let mut text = String::with_capacity(plain.len() + 32);
+    fn escaped(&mut self, start: &str) -> Option<String> {
+        let mut text = Vec::with_capacity(start.len() + 48);
+        put(&mut text, start.as_bytes());
         loop {
-            text.push_str(plain);
             if self.peek_next()? < b' ' {
                 return None;
             }
             if self.take_next()? == b'"' {
-                return Some(text);
+                // SAFETY: it has whole characters, and pieces of a `str` that were cut at ASCII.
+                return Some(unsafe { String::from_utf8_unchecked(text) });
             }
             let (kind, before) = (self.take_next()?, *self);
-            text.push(match self.escape(kind) {
+            let character = match self.escape(kind) {
                 Ok(character) => character,
                 // JavaScript writes half an emoji as a lone `\ud83d`.
                 Err(escape::Error::ExpectedLowSurrogate | escape::Error::InvalidChar(_)) => {
@@ -192,8 +193,14 @@ impl<'a> Cursor<'a> {
                     char::REPLACEMENT_CHARACTER
                 }
                 Err(_) => return None,
-            });
-            plain = self.take(plain_bytes(self.rest));
+            };
+            match character.is_ascii() {
+                true => text.push(character as u8),
+                false => put(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+            let plain = plain_bytes(self.rest);
+            put_start(&mut text, self.rest, plain);
+            self.take(plain);
         }
     }
 

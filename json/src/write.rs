@@ -106,18 +106,42 @@ pub(crate) fn plain_bytes(text: &[u8]) -> usize {
     at
 }
 
+/// As `put`, for a length that is known when compiling, which makes it a few stores.
+#[inline(always)]
+fn put_exactly<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N]) {
+    if out.capacity() - out.len() < N {
+        grow(out, N);
+    }
+    out.extend_from_slice(bytes);
+}
+
+/// Appends the first `count` of `bytes`. Between escapes they are few, and it is quicker to copy more and take some back.
+#[inline(always)]
+pub(crate) fn put_start(out: &mut Vec<u8>, bytes: &[u8], count: usize) {
+    match bytes.first_chunk::<32>().filter(|block| count <= block.len()) {
+        Some(block) => {
+            put_exactly(out, block);
+            out.truncate(out.len() - block.len() + count);
+        }
+        None => put(out, &bytes[..count]),
+    }
+}
+
 #[inline(never)]
 pub fn write_text(out: &mut Vec<u8>, text: &str) {
+    // The letter for each control character from the backspace on.
+    const LETTERS: &[u8] = b"btnufr";
     let mut rest = text.as_bytes();
     out.push(b'"');
     loop {
-        let (plain, after) = rest.split_at(plain_bytes(rest));
-        put(out, plain);
-        let [byte, after @ ..] = after else { return out.push(b'"') };
-        let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit & 15)];
-        match b"\"\\\n\r\t\x08\x0c".iter().position(|short| short == byte) {
-            Some(index) => put(out, &[b'\\', b"\"\\nrtbf"[index]]),
-            None => put(out, &[b'\\', b'u', b'0', b'0', hex(byte >> 4), hex(*byte)]),
+        let plain = plain_bytes(rest);
+        put_start(out, rest, plain);
+        let [byte, after @ ..] = &rest[plain..] else { return out.push(b'"') };
+        let letter =
+            if *byte >= b' ' { *byte } else { *LETTERS.get(usize::from(byte.wrapping_sub(8))).unwrap_or(&b'u') };
+        put_exactly(out, &[b'\\', letter]);
+        if letter == b'u' {
+            put(out, &[b'0', b'0', b'0' + (byte >> 4), b"0123456789abcdef"[usize::from(byte & 15)]]);
         }
         rest = after;
     }

@@ -82,8 +82,9 @@ export class Question {
   private end(kind: number, text: string, number?: number): void {
     const { run } = this;
     if (this.cancelled) return;
-    // A tool's result is what usually leads to the next turn.
-    const unchanged = this.kind === 'execute' && run.offer?.isCurrent() ? run : undefined;
+    // The last tool's result is what usually leads to the next turn.
+    const unchanged =
+      this.kind === 'execute' && run.tree.questions.size === 1 && run.offer?.isCurrent() ? run : undefined;
     run.answering(() => run.tree.send(kind, this.id, text, number, unchanged));
     run.tree.questions.delete(this.id);
   }

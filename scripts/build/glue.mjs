@@ -15,11 +15,18 @@ const UNUSED = [
   /^ +\w+Finalization\.(un)?register\(.*\n/gm,
 ];
 
+// wasm-bindgen copies ASCII a character at a time, which for a long text took half of a run.
+const CHARACTER_LOOP = /^ {4}for \(; offset < len; offset\+\+\) {$/m;
+const ALL_AT_ONCE = `    if (len > 64) offset = cachedTextEncoder.encodeInto(arg, mem.subarray(ptr, ptr + len)).read === len ? len : 0;
+    else$&`;
+
 /** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
 export function glueFactory(folder) {
   const read = (name) => readFileSync(join(folder, name), 'utf8');
   const glue = read('flyball_bg.js');
-  const body = [EXPORT, ...UNUSED].reduce((text, pattern) => text.replace(pattern, ''), glue);
+  const body = [EXPORT, ...UNUSED]
+    .reduce((text, pattern) => text.replace(pattern, ''), glue)
+    .replace(CHARACTER_LOOP, ALL_AT_ONCE);
   if (/^(import|export)\b/m.test(body)) {
     throw new StepError('the wasm-bindgen glue has an import or export that scripts/build/glue.mjs cannot wrap.');
   }

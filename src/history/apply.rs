@@ -16,10 +16,11 @@ fn require(holds: bool, fault: &'static str) -> Applied {
 }
 
 /// A string is one user message. Calls and results that lack each other are dropped.
-pub fn input_items(input: &Json) -> Vec<Item> {
+pub fn input_items(input: Value) -> Vec<Item> {
     let mut items = match input {
-        Json::Str(text) => vec![Item::user(text.to_string())],
-        _ => input.list().iter().map(|item| Item::new(item.owned())).collect(),
+        Json::Str(text) => vec![Item::user(text.into_owned())],
+        Json::List(items) => items.into_iter().map(Item::new).collect(),
+        _ => Vec::new(),
     };
     drop_unpaired(&mut items, |item| item);
     items
@@ -97,19 +98,21 @@ impl Tree {
             }
             None => self.run_id = start.run_id,
         }
+        let input_fingerprint = start.input.fingerprint(0);
+        let plain = if matches!(start.input, Json::List(_)) { Json::Null } else { start.input.clone() };
         let items = match &start.origin {
             // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
             Some(origin) if start.input.is_null() && self.runs[origin.run].is_flow => {
                 self.runs[origin.run].speaker = Some(run);
                 self.history(origin.run)
             }
-            _ => input_items(&start.input),
+            _ => input_items(start.input),
         };
         self.steps.push(Step::Run(run));
         self.runs.push(RunLog {
             origin: start.origin,
             is_flow: start.flow,
-            input_fingerprint: start.input.fingerprint(0),
+            input_fingerprint,
             agent: start.agent.into(),
             unchecked: Some(Json::Null),
             unsaved_input: items.clone(),
@@ -117,8 +120,7 @@ impl Tree {
             ended: Some(at),
             ..RunLog::default()
         });
-        let is_items = matches!(start.input, Json::List(_));
-        self.set_input(run, if is_items { Json::Null } else { start.input }, items);
+        self.set_input(run, plain, items);
         Ok(())
     }
 
@@ -347,8 +349,8 @@ impl Tree {
 
     fn hand_off(&mut self, run: usize, handoff: Handoff) -> Applied {
         if let Some(input) = handoff.input {
-            let items = input_items(&input);
-            self.set_input(run, if input.as_str().is_some() { input } else { Json::Null }, items);
+            let plain = if input.as_str().is_some() { input.clone() } else { Json::Null };
+            self.set_input(run, plain, input_items(input));
         }
         if let Some(entries) = handoff.entries {
             let known = |entry: &Entry| entry.call.is_none_or(|call| call < self.calls.len());

@@ -204,7 +204,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
         return Ok(());
     }
     let own_hashes = replay("saved state", &own, &mut |_, _| {})?.1;
-    let (input, mut is_heard) = (Item::to_list(&input_items(added)).fingerprint(0), false);
+    let (input, mut is_heard) = (Item::to_list(&input_items(added.clone())).fingerprint(0), false);
     let (tree, stored_hashes) = replay("journal", &stored, &mut |place, record| {
         let is_later_input = place >= own_hashes.len() && record.at(0).as_str() == Some("input");
         is_heard |= is_later_input && record.at(3).fingerprint(0) == input;

@@ -136,8 +136,8 @@ async fn prepare(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
         let items = run.tree().history(run.index());
         let filtered =
             run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
-        let filtered = filtered.await?;
-        let items = own_items.insert(opening::items_of("result of callModelInputFilter", filtered.get("input"))?);
+        let mut filtered = filtered.await?;
+        let items = own_items.insert(opening::items_of("result of callModelInputFilter", filtered.take("input"))?);
         session::keep_as_filtered(run, items);
         instructions = filtered.get("instructions").as_str().map(String::from);
     }

@@ -16,7 +16,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
     if options.parent.is_some() && is_top {
         return Err(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
     }
-    let input = read_input(run, &launch.input);
+    let mut input = read_input(run, &launch.input);
     if is_top {
         shared.origin.set(run.now());
         shared.unbroken.set((0, run.now()));
@@ -38,7 +38,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         return Ok(input);
     }
 
-    let kept = input.clone().unwrap_or_default();
+    let kept = input.as_mut().map(std::mem::take).unwrap_or_default();
     let origin = run.parent.as_ref().map(|link| {
         // A node may start its runs in another order next time, so like is counted among like.
         let like = text!(link.key, "/", options.agent, "/", Hex(kept.fingerprint(0), 1));
@@ -64,7 +64,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         let flow = !options.flow.is_null();
         run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
     }
-    Ok(input.map(|_| Json::Null))
+    Ok(input)
 }
 
 /// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.
@@ -112,8 +112,8 @@ pub fn check_items(what: &str, input: &Json) -> Result<(), Stop> {
     Ok(())
 }
 
-pub fn items_of(what: &str, list: &Json) -> Result<Vec<Item>, Stop> {
-    check_items(what, list).map(|()| input_items(list))
+pub fn items_of(what: &str, list: Value) -> Result<Vec<Item>, Stop> {
+    check_items(what, &list).map(|()| input_items(list))
 }
 
 /// What the caller gives now replaces what the state holds, limit by limit.
@@ -183,7 +183,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         run.took_up.set(true);
         record_new_decisions(run);
         if !added.list().is_empty() {
-            run.record(Change::Input(input_items(added)));
+            run.record(Change::Input(input_items(added.clone())));
         }
         journal::pass(run);
     }

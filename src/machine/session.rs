@@ -12,9 +12,9 @@ pub async fn recall(run: &Run) -> Result<(), Stop> {
         return Ok(());
     }
     let loaded = run.ask(Ask::SessionLoad, &Item::to_list(&run.log().input));
-    let loaded = loaded.await?;
-    let input = opening::items_of("session's history", loaded.get("input"))?;
-    let unsaved = opening::items_of("session's history", loaded.get("unsaved"))?;
+    let mut loaded = loaded.await?;
+    let input = opening::items_of("session's history", loaded.take("input"))?;
+    let unsaved = opening::items_of("session's history", loaded.take("unsaved"))?;
     run.record(Change::Recall(Recall { input, unsaved }));
     Ok(())
 }

@@ -12,6 +12,8 @@ pub(super) struct Transcript {
     has_written: bool,
     /// The last message, which the next item may still join.
     pub open: Value,
+    /// The last message is finished too, and `open` has only its role.
+    is_closed: bool,
     /// Images and files from tool results, for protocols that take them only in a user message.
     pub attachments: Vec<Value>,
     /// The text of system messages, for protocols that keep it outside the history.
@@ -34,8 +36,18 @@ impl Transcript {
     /// Finishes the last message and starts `message`.
     pub fn push(&mut self, message: Value) {
         let finished = std::mem::replace(&mut self.open, message);
-        write_message(Rc::make_mut(&mut self.written), &finished, self.has_written);
-        self.has_written |= !finished.is_null();
+        if !std::mem::take(&mut self.is_closed) {
+            write_message(Rc::make_mut(&mut self.written), &finished, self.has_written);
+            self.has_written |= !finished.is_null();
+        }
+    }
+
+    /// Adds a message that nothing can join, which saves writing it again for the next request.
+    pub fn push_whole(&mut self, message: Value) {
+        let role = object! { "role": message.get("role") };
+        self.push(message);
+        self.push(role);
+        self.is_closed = true;
     }
 
     /// The last message if it has this role, or else a new one.
@@ -55,13 +67,14 @@ impl Transcript {
 
     /// A transcript that goes on from this one without changing it, and holds only what follows `written`.
     pub fn continuation(&self) -> Transcript {
-        Transcript { has_written: self.has_written, open: self.open.clone(), ..Transcript::default() }
+        let Self { has_written, is_closed, .. } = *self;
+        Transcript { has_written, is_closed, open: self.open.clone(), ..Transcript::default() }
     }
 
     /// The last message, as it would follow `written`.
     pub fn open_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(512);
-        write_message(&mut bytes, &self.open, self.has_written);
+        let mut bytes = Vec::new();
+        write_message(&mut bytes, if self.is_closed { &Value::Null } else { &self.open }, self.has_written);
         bytes
     }
 }

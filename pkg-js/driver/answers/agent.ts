@@ -13,6 +13,7 @@ import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, Mode
 import { checkProtocol, loadModules } from '../../wasm/index.js';
 import { handoffOf } from '../directory.js';
 import type { LiveRun } from '../live-run.js';
+import { Members } from './members.js';
 
 /** The agent as the loop knows it. Its questions name tools and guardrails by their place in these lists. */
 export type Offer = {
@@ -81,14 +82,8 @@ function offer(run: LiveRun, agent: AnyAgent, offered: Loose[]): object | null |
 
 function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose): object {
   const { settings, runner, offer: known } = run;
-  const hasHooks = (): boolean => agent.hasListeners() || runner.hasListeners();
-  // A callback may replace any member of the agent or of a tool, or edit the settings and the guardrails in place.
-  const membersNow = (entries: Loose[]): unknown[] => {
-    const members = [hasHooks(), JSON.stringify(agent.modelSettings), ...agent.outputGuardrails];
-    for (const holder of [agent, ...entries]) members.push(...Object.values<Loose>(holder));
-    return members;
-  };
-  const members = membersNow(offered);
+  const members = new Members();
+  members.match(agent, runner, offered);
   run.offer = {
     agent,
     model,
@@ -106,8 +101,7 @@ function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose
     isCurrent(entries) {
       try {
         entries ??= alwaysOffered(agent);
-        const now = entries && membersNow(entries);
-        return now?.length === members.length && now.every((member, at) => member === members[at]);
+        return entries !== undefined && members.match(agent, runner, entries);
       } catch {
         // Describing it again reports the fault.
         return false;
@@ -115,7 +109,7 @@ function offerWith(run: LiveRun, agent: AnyAgent, offered: Loose[], model: Loose
     },
     history: known?.history ?? [],
   };
-  return describe(run, run.offer, hasHooks());
+  return describe(run, run.offer, agent.hasListeners() || runner.hasListeners());
 }
 
 function describe(run: LiveRun, offer: Offer, hooks: boolean): object {

@@ -56,7 +56,7 @@ impl RequestFormat for Chat {
             ItemKind::CallResult => {
                 let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
                 let message = object! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
-                to.push(with_provider_fields(message, item));
+                to.push_whole(with_provider_fields(message, item));
             }
             ItemKind::Opaque | ItemKind::Invalid => {}
         }
@@ -131,7 +131,7 @@ fn push_input(endpoint: &Endpoint, to: &mut Transcript, message: Value) {
         // Mistral refuses a user message straight after a tool's.
         to.push(object! { "role": "assistant", "content": "I have the results." });
     }
-    to.push(message);
+    to.push_whole(message);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {
