@@ -61,3 +61,41 @@ fn half_an_emoji_becomes_a_replacement_character() {
     let parsed = Json::parse(r#"["\ud83d", "\ude00x", "\ud83d\u0041", "\ud83d\ud83d\ude00", "\ud83d\n"]"#).unwrap();
     assert_eq!(json::to_string(&parsed), r#"["�","�x","�A","�😀","�\n"]"#);
 }
+
+/// Past `i64::MAX`, serde_json keeps digits that the tree rounds away.
+fn as_javascript_reads(value: Value) -> Value {
+    match value {
+        Value::Number(number) if !number.is_i64() => number.as_f64().into(),
+        Value::Array(items) => items.into_iter().map(as_javascript_reads).collect(),
+        Value::Object(members) => members.into_iter().map(|(key, value)| (key, as_javascript_reads(value))).collect(),
+        other => other,
+    }
+}
+
+#[test]
+fn every_short_mix_of_odd_tokens_is_read_as_serde_json_reads_it() {
+    let tokens: Vec<&str> =
+        "\"|\\|u|00e9|\\ud83d\\ude00|é|\0|\u{c}| |[|]|{\"a\":|}|,|-|0|.|e|400|999999999999999999|null|tru|\u{feff}|"
+            .split('|')
+            .collect();
+    for number in 0..tokens.len().pow(4) {
+        let text: String = (0..4).map(|place| tokens[number / tokens.len().pow(place) % tokens.len()]).collect();
+        for text in [format!("\"{text}\""), text] {
+            let reread = |written: String| as_javascript_reads(serde_json::from_str(&written).unwrap());
+            let ours = Json::parse(&text).ok().map(|json| reread(json::to_string(&json)));
+            let theirs = serde_json::from_str::<Value>(&text).ok().map(|value| reread(value.to_string()));
+            // A stray backslash can leave half of the emoji, which only serde_json refuses.
+            let was_mended = ours.as_ref().is_some_and(|value| value.to_string().contains('\u{fffd}'));
+            assert!(ours == theirs || was_mended, "{text:?}");
+        }
+    }
+}
+
+#[test]
+fn a_stray_word_is_a_syntax_error_at_its_first_byte() {
+    let message = |text| Json::parse(text).unwrap_err().message();
+    assert_eq!(message(r#"{"a": True}"#), "the JSON has a syntax error at byte 7");
+    assert_eq!(message("[1,]"), "the JSON has a syntax error at byte 4");
+    assert_eq!(message(r#"{"a":}"#), "the JSON has a syntax error at byte 6");
+    assert_eq!(message(r#"{"a": tru"#), "the JSON is cut short");
+}

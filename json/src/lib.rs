@@ -11,11 +11,12 @@ mod write;
 
 use std::borrow::Cow;
 use words::same;
+use write::written;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
 pub use typed::{Reading, Typed, Writable, camel_case, write_after};
-pub use write::{put, to_string, write, write_count, write_text, written};
+pub use write::{put, to_string, write, write_count, write_text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json<'a> {

@@ -146,7 +146,8 @@ impl<'a> Cursor<'a> {
                 Json::List(elements)
             }
             b'-' | b'0'..=b'9' => self.number().ok_or(Fault::Unexpected)?,
-            _ => self.null_or_bool().ok_or(Fault::Unexpected)?.into(),
+            b'n' | b't' | b'f' => self.null_or_bool().ok_or(Fault::Unexpected)?.into(),
+            _ => return Err(Fault::Unexpected),
         };
         std::mem::forget(std::mem::replace(slot, json));
         Ok(())

@@ -1,6 +1,7 @@
 //! Searching and joining strings, without `str`'s generic patterns or `format!`, which add wasm at each of their uses.
 
-use crate::{Json, JsonError, write, write_count, written};
+use crate::write::written;
+use crate::{Json, JsonError, write, write_count};
 use std::borrow::Cow;
 
 /// As `==`, which in wasm is a call that goes byte by byte.
@@ -75,7 +76,7 @@ pub fn mentions(text: &str, phrases: &str) -> bool {
     pieces(phrases, "|").any(|phrase| cut(text, phrase).is_some())
 }
 
-/// What `text!` takes.
+/// What `text!` takes. Each must add whole characters, which `concat` does not check.
 pub trait Wording {
     fn add_to(&self, out: &mut Vec<u8>);
 }

@@ -149,7 +149,7 @@ pub fn write_text(out: &mut Vec<u8>, text: &str) {
 
 /// The text that `fill` writes with the functions of this module, starting with `room` for it.
 #[inline(never)]
-pub fn written(room: usize, fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
+pub(crate) fn written(room: usize, fill: &mut dyn FnMut(&mut Vec<u8>)) -> String {
     let mut out = Vec::with_capacity(room);
     fill(&mut out);
     debug_assert!(std::str::from_utf8(&out).is_ok());
