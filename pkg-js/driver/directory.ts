@@ -22,8 +22,12 @@ export function handoffOf(target: AnyAgent | Handoff<Loose, Loose>): Handoff<Loo
  */
 export class AgentDirectory {
   private byKey?: Map<string, AnyAgent>;
+  /** A callback may rename the agent while it runs. */
+  private readonly startKey?: string;
 
-  constructor(readonly start?: AnyAgent) {}
+  constructor(readonly start?: AnyAgent) {
+    this.startKey = start?.name;
+  }
 
   private get agents(): Map<string, AnyAgent> {
     if (this.byKey) return this.byKey;
@@ -42,7 +46,7 @@ export class AgentDirectory {
 
   /** A handoff may pick an agent that no list names. Such a run goes on in this process only. */
   keyOf(agent: AnyAgent): string {
-    if (agent === this.start) return agent.name;
+    if (agent === this.start) return this.startKey as string;
     for (const [key, known] of this.agents) if (known === agent) return key;
     const key = this.agents.has(agent.name) ? `${agent.name}\n#${this.agents.size}` : agent.name;
     this.agents.set(key, agent);
@@ -50,7 +54,7 @@ export class AgentDirectory {
   }
 
   private lookUp(key: string): AnyAgent | undefined {
-    return key === this.start?.name ? this.start : this.agents.get(key);
+    return key === this.startKey ? this.start : this.agents.get(key);
   }
 
   get(key: string): AnyAgent {

@@ -5,9 +5,10 @@ import { test } from 'node:test';
 import { handoff, openaiChat, run } from 'flyball';
 import { agentOn, pause, spyTool } from './support/agents.mjs';
 import { call, calls, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
-import { testBothWays } from './support/runs.mjs';
+import { exitOf, testBothWays } from './support/runs.mjs';
 
 const tripping = { name: 'never', execute: () => ({ tripwireTriggered: true }) };
+const refusing = { name: 'no', run: () => ({ behavior: { type: 'rejectContent', message: 'No' } }) };
 const format = { type: 'json_schema', name: 'any', strict: false, schema: { type: 'object' } };
 
 for (const [change, read, expected] of [
@@ -21,6 +22,9 @@ for (const [change, read, expected] of [
   [(agent) => (agent.tools[0].description = 'New'), ({ request }) => request.tools[0].function.description, 'New'],
   [(agent) => (agent.tools[1].needsApproval = async () => true), ({ report }) => report.reason, 'interrupted'],
   [(agent) => (agent.toolUseBehavior = { stopAtToolNames: ['pay'] }), ({ result }) => result.finalOutput, 'paid'],
+  [(agent) => agent.toolUseBehavior.stopAtToolNames.push('pay'), ({ result }) => result.finalOutput, 'paid'],
+  [(agent) => agent.tools[1].inputGuardrails.push(refusing), ({ request }) => toolResults(request)[1], 'No'],
+  [(agent) => agent.tools[1].outputGuardrails.push(refusing), ({ request }) => toolResults(request)[1], 'No'],
   [(agent) => agent.outputGuardrails.push(tripping), ({ error }) => error?.name, 'OutputGuardrailTripwireTriggered'],
 ]) {
   for (const when of ['during a run', 'between runs']) {
@@ -29,6 +33,7 @@ for (const [change, read, expected] of [
       const first = spyTool('first', () => void (when === 'during a run' && change(agent)));
       const agent = agentOn(server, [first, spyTool('pay', () => 'paid')], {
         modelSettings: { reasoning: { effort: 'low' } },
+        toolUseBehavior: { stopAtToolNames: [] },
       });
       if (when === 'between runs') {
         await exitOf(agent, 'Go');
@@ -43,6 +48,13 @@ testBothWays('a tool that breaks its agent fails the run, and its effect is know
   const agent = agentOn(scriptedChat([call('spoil')]), [spyTool('spoil', () => agent.tools.push(undefined))]);
   const { error, report } = await exitOf(agent, 'Go');
   assert.deepEqual([error.name, report.effects[0].status], ['TypeError', 'ok']);
+});
+
+testBothWays('an agent that a tool renames goes on', async (exitOf) => {
+  const agent = agentOn(scriptedChat([call('rename'), say('Done')]), [spyTool('rename', () => (agent.name = 'New'))]);
+  const { result } = await exitOf(agent, 'Go');
+  assert.equal(result.finalOutput, 'Done');
+  assert.equal(result.lastAgent, agent);
 });
 
 testBothWays('an agent can hand off to itself', async (exitOf) => {
@@ -132,4 +144,38 @@ test("a plain reply's head and first chunk each put off the stall timeout", asyn
   };
   assert.equal(await outcomeAfter(800), 'Done');
   assert.match(await outcomeAfter(1200), /timed out after 1000ms without a byte/);
+});
+
+test('runs of one agent at once send what each would send alone', async () => {
+  const variants = [
+    {},
+    { stream: true },
+    { maxTurns: 2, wrapUp: true },
+    { maxTurns: 3, warnModel: true, wrapUp: true, stream: true },
+    { limits: { tokens: 3000 } },
+    { limits: { tokens: 9000 }, context: 'Other instructions' },
+  ];
+  const sentBy = async (numbers) => {
+    const server = scriptedChat(() => (request) => {
+      const turn = toolResults(request).length;
+      const reply = [call('look', { turn }), call('transfer_to_Desk'), call('look', { turn })][turn];
+      return (request.tool_choice === 'none' || !reply ? say('Done') : reply)(request, turn);
+    });
+    const tools = [spyTool('look', () => 'seen')];
+    const instructions = ({ context }) => (typeof context === 'string' ? context : 'Usual instructions');
+    // A name of its own keeps it from what the loop knows of the other agents.
+    const name = `Clerk ${numbers}`;
+    const handoffs = [agentOn(server, tools, { name: 'Desk' })];
+    const agent = agentOn(server, tools, { name, instructions, handoffs, modelSettings: { toolChoice: 'required' } });
+    await Promise.all(numbers.map((number) => exitOf(agent, `Run ${number}`, variants[number])));
+    const isOf = (number) => (request) => request.messages.some(({ content }) => content === `Run ${number}`);
+    return numbers.map((number) => server.requests.filter(isOf(number)));
+  };
+  const alone = [];
+  for (const number of variants.keys()) alone.push(...(await sentBy([number])));
+  assert.deepEqual(
+    alone.map((requests) => requests.length),
+    [4, 4, 2, 3, 4, 4],
+  );
+  assert.deepEqual(await sentBy([...variants.keys()]), alone);
 });

@@ -10,20 +10,24 @@ export class Members {
     const { values } = this;
     const isFirst = values.length === 0;
     let at = 0;
+    const has = (value: unknown): boolean => {
+      if (isFirst) values.push(value);
+      return values[at++] === value || isFirst;
+    };
     const matches = (holder: Loose): boolean => {
-      for (const key in holder) {
-        if (isFirst) values.push(holder[key]);
-        else if (values[at] !== holder[key]) return false;
-        at++;
-      }
-      return true;
+      for (const key in holder) if (!has(holder[key])) return false;
+      // The loop is told how many guardrails there are, and would skip one that was pushed since.
+      return has(holder.inputGuardrails?.length) && has(holder.outputGuardrails?.length);
     };
-    const derived = {
-      hooks: agent.hasListeners() || runner.hasListeners(),
-      settings: JSON.stringify(agent.modelSettings),
-    };
-    const { outputGuardrails } = agent;
-    const isSame = matches(derived) && (!outputGuardrails.length || matches(outputGuardrails)) && matches(agent);
-    return isSame && entries.every(matches) && at === values.length;
+    const { outputGuardrails, toolUseBehavior } = agent as Loose;
+    return (
+      has(agent.hasListeners() || runner.hasListeners()) &&
+      has(JSON.stringify(agent.modelSettings)) &&
+      has(toolUseBehavior.stopAtToolNames?.join()) &&
+      matches(agent) &&
+      outputGuardrails.every(has) &&
+      entries.every(matches) &&
+      at === values.length
+    );
   }
 }
