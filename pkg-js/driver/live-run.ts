@@ -216,10 +216,15 @@ export class LiveRun {
   hearUsage(request: RequestCounts): void {
     const usage = toUsage(request);
     const totals: unknown[] = [];
-    for (let run: LiveRun | undefined = this; run; run = run.parent) {
-      const total = run.context.usage;
-      if (!totals.includes(total)) total.add(usage);
-      totals.push(total);
+    try {
+      for (let run: LiveRun | undefined = this; run; run = run.parent) {
+        const total = run.context.usage;
+        if (!totals.includes(total)) total.add(usage);
+        totals.push(total);
+      }
+    } catch (error) {
+      // The caller can freeze or replace a context's usage. Thrown from here, that would pass for a trap.
+      this.pump(() => this.fail(error));
     }
   }
 

@@ -4,7 +4,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { agentOn, spyTool } from './support/agents.mjs';
-import { calls, servedChat } from './support/chat.mjs';
+import { call, calls, say, scriptedChat, servedChat } from './support/chat.mjs';
 import { inOwnProcess, testBothWays } from './support/runs.mjs';
 
 testBothWays('30 concurrent runs each see their own AsyncLocalStorage in every callback', async (exitOf, t) => {
@@ -43,4 +43,13 @@ test('2,000 runs with mixed exits leave the wasm memory flat', async () => {
   const { growth, instances } = await inOwnProcess('instance-process.mjs', 'churn');
   assert.equal(instances, 1);
   assert.ok(growth <= 64 << 10, `It grew by ${growth} bytes.`);
+});
+
+testBothWays("a tool that freezes its context's usage fails only its own run", async (exitOf) => {
+  const wait = spyTool('wait', () => spoiled.then(() => 'waited'));
+  const freeze = spyTool('freeze', (_, context) => wait.started.then(() => void Object.freeze(context.usage)));
+  const spoiled = exitOf(agentOn(scriptedChat([call('freeze'), call('freeze', { again: true })]), [freeze]), 'Go');
+  const other = await exitOf(agentOn(scriptedChat([call('wait'), say('Fine')]), [wait]), 'Go');
+  const { error, report } = await spoiled;
+  assert.deepEqual([other.result?.finalOutput, error.name, report.effects[0].status], ['Fine', 'TypeError', 'ok']);
 });
