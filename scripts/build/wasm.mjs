@@ -55,7 +55,7 @@ export async function buildWasm() {
     'json',
     'src',
     'xtask',
-    ...['wasm', 'glue', 'pack', 'instructions'].map((name) => `scripts/build/${name}.mjs`),
+    ...['wasm', 'glue', 'pack', 'parts', 'instructions'].map((name) => `scripts/build/${name}.mjs`),
   ];
   const { packages } = JSON.parse(readFileSync(join(root, 'package-lock.json'), 'utf8'));
   const tools = [outputOf('rustc', ['--version'], env), packages['node_modules/binaryen'].version];

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 named! {
-    /// What the host is asked to do. `pkg-js/driver/answers.ts` has the data that goes each way.
+    /// What the host is asked to do. `pkg-js/driver/answers/` has the data that goes each way.
     pub enum Ask {
         Agent = "agent",
         HasTool = "hasTool",
