@@ -319,10 +319,10 @@ impl Tree {
         let call = self.open_call(run, end.call)?;
         call.result = Some(Item::result(&call.item, "completed", take(&mut end.output)));
         (call.ended, call.waiting) = (Some(at), false);
-        // Running an idempotent call to its end settles the earlier try whose key it shares.
+        // A result settles every try under its key, so a like call after it is a new one.
         let key = call.key;
         if call.began.is_some() && end.status == CallStatus::Ok {
-            self.doubts.retain(|twin| *twin == end.call || self.calls[*twin].key != key);
+            self.doubts.retain(|twin| self.calls[*twin].key != key);
         }
         self.resolve(end)
     }

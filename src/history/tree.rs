@@ -79,6 +79,10 @@ impl Tree {
         self.doubts.iter().copied().filter(|it| self.calls[*it].fingerprint == self.calls[call].fingerprint).collect()
     }
 
+    pub fn is_in_doubt(&self, call: usize) -> bool {
+        self.calls[call].status == CallStatus::Unknown && self.doubts.contains(&call)
+    }
+
     pub fn child(&self, parent: usize, key: &str) -> Option<usize> {
         self.find(Key::Child(parent, key))
     }
@@ -112,16 +116,26 @@ impl Tree {
     }
 
     /// The calls without a result, of a run and of the agents that go on when it does. With `any`, also of those
-    /// that a tool's own code started.
+    /// that a tool's own code started, but not of those that a flow left behind in an earlier step.
     pub fn open_calls(&self, run: usize, any: bool, found: &mut Vec<usize>) {
         let log = &self.runs[run];
         found.extend(log.batch.clone().filter(|call| self.calls[*call].result.is_none()));
         for &child in &log.children {
             let origin = self.runs[child].origin.as_ref().filter(|origin| any || origin.surfaces);
-            if origin.is_some_and(|origin| origin.call.is_none_or(|call| self.calls[call].result.is_none())) {
+            let goes_on = |origin: &Origin| match origin.call {
+                Some(call) => self.calls[call].result.is_none(),
+                None => !any || log.children.last().is_some_and(|last| self.step_of(*last) == self.step_of(child)),
+            };
+            if origin.is_some_and(goes_on) {
                 self.open_calls(child, any, found);
             }
         }
+    }
+
+    /// The step of a flow that started a run, which its key begins with.
+    #[inline(never)]
+    fn step_of(&self, run: usize) -> Option<&[u8]> {
+        self.runs[run].origin.as_ref()?.key.as_bytes().split(|byte| matches!(byte, b'.' | b'/')).next()
     }
 
     /// The model calls of a run and of those under it, in the order that they began.

@@ -125,7 +125,10 @@ impl Job<'_> {
         }
         // Only now: a call that waits for its approval must find its twin again, and with it the key.
         for twin in disproved {
-            self.resolve(twin, NotRun, None);
+            // It may have run again, or been found, since `reconcile` was asked.
+            if run.tree().is_in_doubt(twin) {
+                self.resolve(twin, NotRun, None);
+            }
         }
         if is_new {
             if let Some(rejection) = self.guard(None).await? {

@@ -178,3 +178,25 @@ for (const home of ['an agent tool', 'a graph']) {
     assert.deepEqual(effectsOf(world), [...new Set(effectsOf(world))]);
   });
 }
+
+test('a resumed flow does not wait for an agent that an earlier step gave up on', async (t) => {
+  const world = localWorld();
+  const greedy = plannedAgent('greedy', [[call('refund', 'A'), call('refund', 'B')]], world);
+  const giveUp = (step) => failureOf(step.run(greedy, 'Go.', { limits: { toolCalls: 1 } })).then(() => {});
+  const ask = (step) => step.run(CLERKS.removed(world, true), 'Go.').then(() => {});
+  const nodes = { a: (_state, step) => giveUp(step), b: (_state, step) => ask(step) };
+  const judge = ({ continuations }, step) => (continuations ? ask : giveUp)(step).then(() => continuations > 0);
+  const flows = [
+    (input, options) => graph({ start: 'a', nodes, edges: { a: 'b' } }).run(input === DESK_INPUT ? {} : input, options),
+    (input, options) => goal(plannedAgent('worker', [], world), input, { ...options, judge }),
+  ];
+  for (const start of flows) {
+    const state = await approved(start, {});
+    const timers = t.mock.method(globalThis, 'setTimeout');
+    await start(state, {});
+    assert.equal(world.ledger.at(-1).effect, 'wire A');
+    const waits = timers.mock.calls.filter(({ arguments: [, ms] }) => ms > 500 && ms <= 1000);
+    assert.equal(waits.length, 0);
+    timers.mock.restore();
+  }
+});

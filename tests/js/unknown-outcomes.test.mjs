@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MemorySession, NOT_RUN, RunState } from 'flyball';
 import { agentOn, never, spyTool } from './support/agents.mjs';
 import { call, calls, fail, say, scriptedChat, toolResults } from './support/chat.mjs';
@@ -184,4 +185,24 @@ testBothWays('an agent that pauses at an approval or a limit leaves nothing unkn
     const { report, state } = await exitOf(outer, 'Refund 7', { limits });
     for (const each of [report, state.report]) assert.deepEqual(statuses(each), ['not_run', 'not_run']);
   }
+});
+
+testBothWays('a like call is a new one once a cut call has got its result', async (exitOf) => {
+  const script = [first, first, say('Done')];
+  for (const options of [{ idempotent: true }, { reconcile: () => 'refunded' }]) {
+    const { keys, outcomes } = await abortedThenResumed(exitOf, script, options);
+    assert.deepEqual([new Set(keys).size, outcomes], [2, ['ok', 'ok']]);
+  }
+});
+
+testBothWays('a late verdict of reconcile does not undo a call that has run again since', async (exitOf) => {
+  const controller = new AbortController();
+  let asked = 0;
+  const refund = hangingOnce({ reconcile: () => (asked++ ? sleep(30, NOT_RUN) : NOT_RUN) });
+  refund.started.then(() => controller.abort());
+  const agent = agentOn(scriptedChat([calls([['refund'], ['refund']]), say('Done')]), [refund]);
+  const inTurn = { signal: controller.signal, toolExecution: { maxFunctionToolConcurrency: 1 } };
+  const { state } = await exitOf(agent, 'Refund twice', inTurn);
+  const { report } = await exitOf(agent, state);
+  assert.deepEqual([asked, refund.seen.length, statuses(report)], [2, 3, ['ok', 'ok']]);
 });
