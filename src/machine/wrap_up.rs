@@ -5,7 +5,8 @@ use super::*;
 use crate::history::ReplyFinish;
 use crate::text;
 
-const NOTE: &str = "You have reached this run's limit and can call no more tools. Give your best answer so far, and say what is still missing or unverified.";
+// It does not mention a limit, which small models then repeat in place of an answer.
+const NOTE: &str = "You can call no more tools. Give your best answer so far to my request, using the tool results above. If it is incomplete, say what is left.";
 
 /// The limit is that of the flow which runs this agent, and the agent's best answer becomes the flow's.
 pub fn is_due_for_flow(run: &Run, stop: &Stop) -> bool {

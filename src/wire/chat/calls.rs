@@ -49,6 +49,8 @@ enum Relation {
     Continues,
     /// It holds the call's arguments from their start.
     Restates,
+    /// An empty object after arguments that are complete.
+    AddsNothing,
     StartsAnother,
 }
 
@@ -66,6 +68,7 @@ pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Fe
     let earlier = if is_whole { None } else { candidate(draft, &fragment).map(|at| overtaker(draft, at, &fragment)) };
     let at = match earlier.map(|at| (at, relate(&mut draft.blocks[at], &fragment, &draft.offer))) {
         Some((at, Relation::Continues)) => at,
+        Some((_, Relation::AddsNothing)) => return Ok(()),
         Some((at, Relation::Restates)) => {
             draft.blocks[at].replace_text("");
             draft.blocks[at].progress = CallProgress::default();
@@ -142,6 +145,10 @@ fn relate(call: &mut Block, fragment: &Fragment, offer: &Offer) -> Relation {
     if other_id && is_named && (opens || fragment.arguments.is_empty() || call.text.is_empty()) {
         return Relation::StartsAnother;
     }
+    // The next call's id may come before its name.
+    if other_id && fragment.is_typed && fragment.arguments.is_empty() && call.arguments_are_closed() {
+        return Relation::StartsAnother;
+    }
     if !(opens || is_named) || !call.arguments_are_closed() {
         return Relation::Continues;
     }
@@ -153,6 +160,7 @@ fn relate(call: &mut Block, fragment: &Fragment, offer: &Offer) -> Relation {
         true if call.text == "{}" && (same_id || !call.progress.named_again) => Relation::Restates,
         true if call.text == fragment.arguments && (same_id || !call.progress.named_again) => Relation::Restates,
         true if call.progress.named_again => Relation::StartsAnother,
+        true if fragment.arguments == "{}" => Relation::AddsNothing,
         true => Relation::Continues,
     }
 }

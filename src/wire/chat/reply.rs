@@ -61,7 +61,7 @@ impl ReplyFormat for Chat {
         for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
             match calls.last_mut() {
                 // Arguments or a signature under an index that never got a name belong to the call before.
-                Some(last) if block.name.is_empty() && block.id.is_empty() => {
+                Some(last) if block.name.is_empty() && (block.id.is_empty() || block.text.is_empty()) => {
                     last.text.push_str(&block.text);
                     last.data.fill(&block.data, "");
                 }
