@@ -37,7 +37,7 @@ impl Ending {
 }
 
 pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, program: Program) {
-    let options: Options = Json::parse(&launch.options).unwrap_or_default().decode_or_default();
+    let options: Options = Json::parse_own(&launch.options).unwrap_or_default().decode_or_default();
     let run = Rc::new(Run {
         parent: options.parent.and_then(|question| shared.port.link(question)),
         brakes: brakes::Brakes::new(launch.shared_rate.take()),
