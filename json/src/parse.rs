@@ -132,6 +132,12 @@ impl<'a> Cursor<'a> {
                     let key = if first == b'"' { cursor.string()? } else { return Err(Fault::Unexpected) };
                     cursor.expect(Self::token, b':').ok_or(Fault::Unexpected)?;
                     let first = cursor.token().ok_or(Fault::Unexpected)?;
+                    // Half of all members are strings, which need no call.
+                    if first == b'"' && cursor.values_left > 0 {
+                        cursor.values_left -= 1;
+                        members.push((key, Json::Str(cursor.string()?)));
+                        return Ok(());
+                    }
                     members.push((key, Json::Null));
                     members.last_mut().map_or(Ok(()), |(_, slot)| cursor.value(first, slot, inner))
                 })?;

@@ -1,5 +1,6 @@
 //! The limits that a caller may set, read in one place.
 
+use crate::json::words::same;
 use crate::json::{self, Json, Value};
 use crate::text;
 
@@ -82,7 +83,7 @@ impl Limits {
         }
         let mut limits = Self::default();
         for (key, value) in given.entries() {
-            let limit = Limit::ALL.into_iter().find(|limit| limit.key() == key);
+            let limit = Limit::ALL.into_iter().find(|limit| same(limit.key().as_bytes(), key.as_bytes()));
             let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys(), "."))?;
             limits.values[limit as usize] = limit.read(value)?;
             limits.names_total_turns |= limit == TotalTurns;

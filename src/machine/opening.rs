@@ -124,7 +124,10 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
         None if log.was_opened => log.bounds.max_turns,
         None => Some(DEFAULT_MAX_TURNS),
     };
-    Limits::read(given.get("limits"))?;
+    // Members are checked below, with those of the state.
+    if given.get("limits").entries().is_empty() {
+        Limits::read(given.get("limits"))?;
+    }
     let mut limits = log.bounds.limits.clone();
     given.get("limits").entries().iter().for_each(|(key, value)| limits.set(key.to_string(), value.clone()));
     run.brakes.configure(Limits::read(&limits)?, given)?;

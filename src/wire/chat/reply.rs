@@ -27,11 +27,11 @@ impl ReplyFormat for Chat {
         draft.count(event.get("x_groq").get("usage"), &COUNTS);
         // GitHub Copilot spreads one reply over choices that have no index, and gateways to Bedrock give a call's
         // choice the index of its block. Otherwise a later choice is an alternative, and is skipped.
-        let choices = event.get("choices").list();
-        let is_sole = choices.len() == 1 && draft.offer.settings.get("providerData").get("n").is_null();
+        let (choices, offer) = (event.get("choices").list(), draft.offer.clone());
+        let is_sole = || choices.len() == 1 && offer.settings.get("providerData").get("n").is_null();
         let is_ours = |choice: &&Json| {
             choice.get("index").as_u64().unwrap_or(0) == 0
-                || (is_sole && choice.has("message delta.tool_calls finish_reason"))
+                || (is_sole() && choice.has("message delta.tool_calls finish_reason"))
         };
         let read = choices.iter().filter(is_ours).try_for_each(|choice| read_choice(draft, choice, feed));
         draft.count(event.get("usage"), &COUNTS);
