@@ -9,6 +9,7 @@ mod agent;
 mod attempt;
 mod batch;
 mod brakes;
+mod execution;
 mod guardrails;
 mod handoff;
 mod journal;

@@ -1,4 +1,4 @@
-//! One tool call: check its arguments, get approval, make sure that it is no repeat, run it, record it.
+//! One tool call: check its arguments, get approval, make sure that it is no repeat, and record its start.
 
 use super::agent::{Agent, Tool};
 use super::*;
@@ -8,7 +8,6 @@ use crate::{object, text};
 use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
 use std::cell::Cell;
 
-const FAILED: &str = "An error occurred while running the tool. Please try again.";
 const NOT_JSON: &str = "An error occurred while parsing tool arguments. Please try again with valid JSON.";
 pub const INVALID_ARGUMENTS: &str = "Invalid arguments for tool";
 const FATAL: &str = "Failed to run function tools: ";
@@ -16,12 +15,12 @@ const FATAL: &str = "Failed to run function tools: ";
 /// An error's message is kept for the report up to this size.
 const MAX_ERROR_BYTES: usize = 2_000;
 
-struct Job<'a> {
-    run: &'a Rc<Run>,
+pub(super) struct Job<'a> {
+    pub run: &'a Rc<Run>,
     agent: &'a Agent,
-    call: usize,
+    pub call: usize,
     item: Item,
-    tool: &'a Tool,
+    pub tool: &'a Tool,
     tool_index: usize,
     /// Listeners have heard of its start, so they must hear of its end.
     started: Cell<bool>,
@@ -75,7 +74,7 @@ pub fn end_in_text(run: &Run, call: usize, status: CallStatus, text: String, err
     run.record(Change::End(End { call, status, output: text_output(text), error: error.map(shorten) }));
 }
 
-fn shorten(mut error: String) -> String {
+pub(super) fn shorten(mut error: String) -> String {
     cut(&mut error, MAX_ERROR_BYTES);
     error
 }
@@ -87,7 +86,7 @@ fn cut(text: &mut String, max_bytes: usize) -> bool {
 }
 
 /// Cuts a result's text to `room` bytes, visibly.
-fn capped(mut text: String, length: u64, room: usize) -> String {
+pub(super) fn capped(mut text: String, length: u64, room: usize) -> String {
     if cut(&mut text, room) {
         text.shrink_to_fit();
         text += &text!("\n[The result was truncated to its first ", room, " bytes. It had ", length, " characters.]");
@@ -160,21 +159,21 @@ impl Job<'_> {
         settled.and(self.run.hook(self.agent, "agent_tool_end", data).await)
     }
 
-    fn end(&self, status: CallStatus, text: String, error: Option<String>) -> Result<(), Stop> {
+    pub fn end(&self, status: CallStatus, text: String, error: Option<String>) -> Result<(), Stop> {
         let length = text.len() as u64;
         end_in_text(self.run, self.call, status, capped(text, length, self.tool.max_result_bytes()), error);
         Ok(())
     }
 
-    fn resolve(&self, call: usize, status: CallStatus, error: Option<String>) {
+    pub fn resolve(&self, call: usize, status: CallStatus, error: Option<String>) {
         self.run.record(Change::Resolve(End { call, status, output: Json::Null, error: error.map(shorten) }));
     }
 
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.item.text("name")
     }
 
-    fn ask<'a>(&'a self, kind: Ask, detail: Json) -> impl Future<Output = Result<Value, Stop>> + use<'a> {
+    pub fn ask<'a>(&'a self, kind: Ask, detail: Json) -> impl Future<Output = Result<Value, Stop>> + use<'a> {
         self.run.ask(kind, &object! { "call": self.call, "detail": detail })
     }
 
@@ -299,7 +298,7 @@ impl Job<'_> {
         ended.map(|()| None)
     }
 
-    fn advice(&self) -> &'static str {
+    pub fn advice(&self) -> &'static str {
         match self.tool.idempotent || self.tool.reconciles {
             true => "Its outcome is unknown.",
             false => {
@@ -309,7 +308,7 @@ impl Job<'_> {
     }
 
     /// Runs the input guardrails, or with a result's status the output ones. Gives the message of one that rejects.
-    async fn guard(&self, after: Option<CallStatus>) -> Result<Option<String>, Stop> {
+    pub async fn guard(&self, after: Option<CallStatus>) -> Result<Option<String>, Stop> {
         let (side, count) = match after {
             None => ("input", self.tool.input_guardrails),
             Some(_) => ("output", self.tool.output_guardrails),
@@ -326,118 +325,5 @@ impl Job<'_> {
             }
         }
         Ok(None)
-    }
-
-    async fn execute(&self) -> Result<(), Stop> {
-        let (run, timeout) = (self.run, self.tool.timeout());
-        let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
-        let key = run.tree().idempotency_key(self.call);
-        let data =
-            object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
-        let question = run.question(Ask::Execute, &data, timeout);
-        question.allow_children(&link);
-        let answer = question.answer().await;
-        note_sent(run, self.call);
-        match answer {
-            Answer::Nested(stop) => {
-                if stop.kind == StopKind::Interrupted {
-                    run.record(Change::Wait(self.call));
-                }
-                Err(stop)
-            }
-            Answer::Thrown(thrown) => {
-                let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
-                let text = stopped.map(|(child, stop)| report::tell_parent(&run.tree(), child, &stop));
-                self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
-            }
-            Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
-            Answer::Json(json) if json.starts_with('{') => self.take_failure(&json).await,
-            result => self.deliver(Succeeded, wrap_up::mark_if_partial(&link, result)).await,
-        }
-    }
-
-    /// A remote tool said that it failed, or its reply was lost on the way.
-    async fn take_failure(&self, json: &str) -> Result<(), Stop> {
-        let failure = Json::parse(json).unwrap_or_default();
-        let text = failure.text("text").to_owned();
-        if failure.text("status") == "error" {
-            return self.deliver(Error, Answer::Text { length: text.len() as u64, text }).await;
-        }
-        let told = text!("Tool '", self.name(), "' gave no reply and may have acted. ", self.advice());
-        self.end(Unknown, told, Some(text))
-    }
-
-    async fn deliver(&self, status: CallStatus, result: Answer) -> Result<(), Stop> {
-        let mut room = self.tool.max_result_bytes();
-        let output = match result {
-            Answer::Text { text, length } => text_output(capped(text, length, room)),
-            parts => match parts.into_value(Ask::Execute) {
-                Ok(Json::List(mut parts)) => {
-                    for part in parts.iter_mut().filter(|part| part.get("text").as_str().is_some()) {
-                        let text = part.text("text").to_owned();
-                        let (length, left) = (part.take("length").as_u64().unwrap_or(0), room);
-                        room = room.saturating_sub(text.len());
-                        part.set("text", capped(text, length, left));
-                    }
-                    Json::List(parts)
-                }
-                _ => text_output("The tool ran, but its result could not be read.".into()),
-            },
-        };
-        if self.tool.output_guardrails > 0 {
-            // The effect has happened, whatever becomes of the guardrails.
-            self.resolve(self.call, status, None);
-            match self.guard(Some(status)).await {
-                Ok(None) => {}
-                Ok(Some(rejection)) => return self.end(status, rejection, None),
-                Err(stop) => {
-                    return self
-                        .end(status, "The tool ran, but a guardrail withheld its result.".into(), None)
-                        .and(Err(stop));
-                }
-            }
-        }
-        let error = (status == Error).then(|| shorten(output.text("text").into()));
-        self.run.record(Change::End(End { call: self.call, status, output, error }));
-        Ok(())
-    }
-
-    async fn fail(&self, status: CallStatus, default: String, thrown: Thrown) -> Result<(), Stop> {
-        let error = Some(thrown.message.clone());
-        let worded = match self.tool.words_errors {
-            None => return self.end(status, default, error),
-            Some(false) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
-            Some(true) => {
-                self.resolve(self.call, status, error.clone());
-                self.ask(Ask::ToolErrorText, u64::from(thrown.id).into()).await
-            }
-        };
-        self.end_as_worded(status, default, error, worded)
-    }
-
-    async fn time_out(&self, timeout: Millis) -> Result<(), Stop> {
-        let message = text!("Tool '", self.name(), "' timed out after ", timeout, "ms.");
-        let default = text!(message, " It may have acted. ", self.advice());
-        let worded = if self.tool.raises_timeout {
-            let data = object! { "toolName": self.name().to_owned(), "timeoutMs": timeout };
-            Err(Stop::new(StopKind::ToolTimeout, message.clone()).with(data))
-        } else if self.tool.words_timeout {
-            self.ask(Ask::ToolTimeoutText, timeout.into()).await
-        } else {
-            Ok(Json::Null)
-        };
-        self.end_as_worded(Unknown, default, Some(message), worded)
-    }
-
-    /// The call gets its answer even when wording it fails the run.
-    fn end_as_worded(
-        &self,
-        status: CallStatus,
-        default: String,
-        error: Option<String>,
-        worded: Result<Value, Stop>,
-    ) -> Result<(), Stop> {
-        let text = worded.as_ref().ok().and_then(Json::as_str).map_or(default, String::from);
-        self.end(status, text, error).and(worded.map(drop))
     }
 }

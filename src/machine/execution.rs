@@ -1,0 +1,125 @@
+//! Running a tool call that may run, and recording what came of it: a result, a failure or a timeout.
+
+use super::tool_call::{Job, capped, note_sent, shorten};
+use super::*;
+use crate::history::{CallStatus, Change, End, text_output};
+use crate::json::{Json, Value};
+use crate::{object, text};
+use CallStatus::{Error, Ok as Succeeded, Unknown};
+
+const FAILED: &str = "An error occurred while running the tool. Please try again.";
+
+impl Job<'_> {
+    pub async fn execute(&self) -> Result<(), Stop> {
+        let (run, timeout) = (self.run, self.tool.timeout());
+        let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
+        let key = run.tree().idempotency_key(self.call);
+        let data =
+            object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
+        let question = run.question(Ask::Execute, &data, timeout);
+        question.allow_children(&link);
+        let answer = question.answer().await;
+        note_sent(run, self.call);
+        match answer {
+            Answer::Nested(stop) => {
+                if stop.kind == StopKind::Interrupted {
+                    run.record(Change::Wait(self.call));
+                }
+                Err(stop)
+            }
+            Answer::Thrown(thrown) => {
+                let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
+                let text = stopped.map(|(child, stop)| report::tell_parent(&run.tree(), child, &stop));
+                self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
+            }
+            Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
+            Answer::Json(json) if json.starts_with('{') => self.take_failure(&json).await,
+            result => self.deliver(Succeeded, wrap_up::mark_if_partial(&link, result)).await,
+        }
+    }
+
+    /// A remote tool said that it failed, or its reply was lost on the way.
+    async fn take_failure(&self, json: &str) -> Result<(), Stop> {
+        let failure = Json::parse(json).unwrap_or_default();
+        let text = failure.text("text").to_owned();
+        if failure.text("status") == "error" {
+            return self.deliver(Error, Answer::Text { length: text.len() as u64, text }).await;
+        }
+        let told = text!("Tool '", self.name(), "' gave no reply and may have acted. ", self.advice());
+        self.end(Unknown, told, Some(text))
+    }
+
+    pub async fn deliver(&self, status: CallStatus, result: Answer) -> Result<(), Stop> {
+        let mut room = self.tool.max_result_bytes();
+        let output = match result {
+            Answer::Text { text, length } => text_output(capped(text, length, room)),
+            parts => match parts.into_value(Ask::Execute) {
+                Ok(Json::List(mut parts)) => {
+                    for part in parts.iter_mut().filter(|part| part.get("text").as_str().is_some()) {
+                        let text = part.text("text").to_owned();
+                        let (length, left) = (part.take("length").as_u64().unwrap_or(0), room);
+                        room = room.saturating_sub(text.len());
+                        part.set("text", capped(text, length, left));
+                    }
+                    Json::List(parts)
+                }
+                _ => text_output("The tool ran, but its result could not be read.".into()),
+            },
+        };
+        if self.tool.output_guardrails > 0 {
+            // The effect has happened, whatever becomes of the guardrails.
+            self.resolve(self.call, status, None);
+            match self.guard(Some(status)).await {
+                Ok(None) => {}
+                Ok(Some(rejection)) => return self.end(status, rejection, None),
+                Err(stop) => {
+                    return self
+                        .end(status, "The tool ran, but a guardrail withheld its result.".into(), None)
+                        .and(Err(stop));
+                }
+            }
+        }
+        let error = (status == Error).then(|| shorten(output.text("text").into()));
+        self.run.record(Change::End(End { call: self.call, status, output, error }));
+        Ok(())
+    }
+
+    pub async fn fail(&self, status: CallStatus, default: String, thrown: Thrown) -> Result<(), Stop> {
+        let error = Some(thrown.message.clone());
+        let worded = match self.tool.words_errors {
+            None => return self.end(status, default, error),
+            Some(false) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
+            Some(true) => {
+                self.resolve(self.call, status, error.clone());
+                self.ask(Ask::ToolErrorText, u64::from(thrown.id).into()).await
+            }
+        };
+        self.end_as_worded(status, default, error, worded)
+    }
+
+    async fn time_out(&self, timeout: Millis) -> Result<(), Stop> {
+        let message = text!("Tool '", self.name(), "' timed out after ", timeout, "ms.");
+        let default = text!(message, " It may have acted. ", self.advice());
+        let worded = if self.tool.raises_timeout {
+            let data = object! { "toolName": self.name().to_owned(), "timeoutMs": timeout };
+            Err(Stop::new(StopKind::ToolTimeout, message.clone()).with(data))
+        } else if self.tool.words_timeout {
+            self.ask(Ask::ToolTimeoutText, timeout.into()).await
+        } else {
+            Ok(Json::Null)
+        };
+        self.end_as_worded(Unknown, default, Some(message), worded)
+    }
+
+    /// The call gets its answer even when wording it fails the run.
+    fn end_as_worded(
+        &self,
+        status: CallStatus,
+        default: String,
+        error: Option<String>,
+        worded: Result<Value, Stop>,
+    ) -> Result<(), Stop> {
+        let text = worded.as_ref().ok().and_then(Json::as_str).map_or(default, String::from);
+        self.end(status, text, error).and(worded.map(drop))
+    }
+}
