@@ -34,9 +34,10 @@ pub struct Conversation {
 impl Conversation {
     fn update(&mut self, tree: &Tree, run: usize, filtered: Option<Vec<Item>>, agent: &Agent) {
         let same_server = self.encoder.as_ref().map(|encoder| &encoder.endpoint) == agent.endpoint.as_ref();
-        let mark = self.mark.filter(|_| same_server && filtered.is_none());
+        let is_history = filtered.is_none();
+        let mark = self.mark.filter(|_| same_server && is_history);
         if !mark.is_some_and(|mark| tree.extend_history(run, mark, &mut self.items)) {
-            let items = filtered.clone().unwrap_or_else(|| tree.history(run));
+            let items = filtered.unwrap_or_else(|| tree.history(run));
             let grew = items.len() >= self.items.len() && self.items.iter().zip(&items).all(|(old, new)| old.same(new));
             if !grew || !same_server {
                 *self = Self::default();
@@ -44,7 +45,7 @@ impl Conversation {
             }
             self.items = items;
         }
-        self.mark = tree.history_mark(run).filter(|_| filtered.is_none());
+        self.mark = tree.history_mark(run).filter(|_| is_history);
         self.meter.note_sent(self.items.len());
     }
 

@@ -1,7 +1,7 @@
 //! Builds requests. Each item is converted once, and each offer's tools are written once.
 
 use super::settings::{provider_fields, translate, unsupported};
-use super::transcript::Transcript;
+use super::transcript::{Transcript, add_paragraph};
 use super::{Endpoint, Offer, Prompt, Protocol, Request};
 use crate::history::{Item, ItemKind};
 use crate::json::words::{one_of, same};
@@ -96,8 +96,8 @@ impl Encoder {
         let has_history = !ending.is_empty() || !self.transcript.is_empty();
         json::put(&mut ending, b"]}");
 
-        let (instructions, later) = (prompt.instructions.unwrap_or(""), &self.transcript.system);
-        let system = text!(instructions, if instructions.is_empty() || later.is_empty() { "" } else { "\n\n" }, later);
+        let mut system = json::copy(prompt.instructions.unwrap_or(""));
+        add_paragraph(&mut system, &self.transcript.system);
         let tool_choice = tool_choice(&prepared, offer, prompt)?;
         let key =
             Json::List(vec![prompt.output_clamp.into(), prompt.stream.into(), has_history.into(), tool_choice.into()]);

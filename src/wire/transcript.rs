@@ -59,10 +59,7 @@ impl Transcript {
     }
 
     pub fn add_system(&mut self, text: &str) {
-        if !self.system.is_empty() && !text.is_empty() {
-            self.system.push_str("\n\n");
-        }
-        self.system.push_str(text);
+        add_paragraph(&mut self.system, text);
     }
 
     /// A transcript that goes on from this one without changing it, and holds only what follows `written`.
@@ -77,6 +74,13 @@ impl Transcript {
         write_message(&mut bytes, if self.is_closed { &Value::Null } else { &self.open }, self.has_written);
         bytes
     }
+}
+
+pub(super) fn add_paragraph(to: &mut String, text: &str) {
+    if !to.is_empty() && !text.is_empty() {
+        to.push_str("\n\n");
+    }
+    to.push_str(text);
 }
 
 fn write_message(out: &mut Vec<u8>, message: &Value, follows_another: bool) {
