@@ -20,7 +20,7 @@ import { Runner } from './run.js';
 import { checkRunOptions, type RunConfig, type StreamRunOptions } from './run-options.js';
 import { compileSchema } from './schema/index.js';
 import type { JsonSchema } from './schema/strict.js';
-import { TOOL_AGENT, tool } from './tool.js';
+import { TOOL_AGENT, TOOL_CONTEXT, tool } from './tool.js';
 import { toText } from './tool-output.js';
 import type {
   AgentInputItem,
@@ -131,9 +131,11 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
   const jsonSchema = parameters && options.includeInputSchema ? schema.jsonSchema : undefined;
   const handlers: [name: string, handler: StreamHandler<AnyAgent>][] = onStream ? [['*', onStream]] : [];
 
+  const contextOf = (parent: RunContext, params: unknown): RunContext =>
+    withToolInput(runOptions?.context ?? parent, parameters || inputBuilder ? params : undefined);
   const execute = async (params: unknown, parent: RunContext, details: ToolCallDetails) => {
     const input = await (inputBuilder ?? defaultInput)({ params, summary, jsonSchema });
-    const context = withToolInput(runOptions?.context ?? parent, parameters || inputBuilder ? params : undefined);
+    const context = contextOf(parent, params);
     const stream = handlers.length > 0;
     const nested: Loose = { ...runOptions, maxTurns, context, details, stream };
     const result: Loose = await runner.run(agent, input, nested);
@@ -167,6 +169,7 @@ export function agentAsTool(agent: AnyAgent, options: AgentToolOptions<Loose, An
     execute,
   });
   made[TOOL_AGENT] = agent;
+  made[TOOL_CONTEXT] = contextOf;
   made.on = (name: string, handler: StreamHandler<AnyAgent>) => {
     handlers.push([name, handler]);
     return made;

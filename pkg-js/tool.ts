@@ -41,6 +41,8 @@ const RAW = /* @__PURE__ */ Symbol.for('flyball.raw');
 
 /** @internal On a tool made by `asTool`: its agent. */
 export const TOOL_AGENT: unique symbol = /* @__PURE__ */ Symbol.for('flyball.agent');
+/** @internal Likewise: gives the agent's context, from the caller's and the call's arguments. */
+export const TOOL_CONTEXT: unique symbol = /* @__PURE__ */ Symbol.for('flyball.context');
 
 /** The parser behind each `parameters` that `tool` made, for copies that replaced `invoke`. */
 const parsers = /* @__PURE__ */ new WeakMap<object, CompiledSchema['parse']>();

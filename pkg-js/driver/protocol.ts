@@ -33,7 +33,7 @@ export type Entry = {
 
 export type RequestCounts = Omit<TokenCounts, 'totalTokens'>;
 
-export type AgentPath = { tool: string | null; agent: string }[];
+export type AgentPath = { tool: string | null; arguments: string | null; agent: string }[];
 
 export type Summary = {
   runId: string;

@@ -14,6 +14,9 @@ use std::future::pending;
 
 pub const TAKEOVER_TRIES: u32 = 16;
 
+/// Code that is on its way to an agent may itself be waiting for a step that is held back, as for a lock.
+const LONGEST_HOLD: Millis = 60_000;
+
 #[derive(Default)]
 pub struct Journal {
     is_on: Cell<bool>,
@@ -27,7 +30,7 @@ pub struct Journal {
     failure: RefCell<Option<Stop>>,
     bell: Bell,
     pub is_held: Cell<bool>,
-    /// The runs that were taken up while the records were held back.
+    /// The runs whose tools were checked while the records were held back.
     checked: RefCell<Vec<usize>>,
     /// The records that `rewind` goes back to.
     pub before: RefCell<String>,
@@ -61,6 +64,10 @@ impl Journal {
         let refusal = self.failure.borrow().clone().or(stop.filter(|stop| stop.kind == StopKind::User).cloned());
         self.checked.borrow_mut().clear();
         self.is_held.take().then_some(refusal)?
+    }
+
+    pub fn note_checked(&self, run: usize) {
+        self.checked.borrow_mut().extend(self.is_held.get().then_some(run));
     }
 
     pub fn note(&self, records: &str) {
@@ -97,7 +104,7 @@ pub fn refuse(run: &Run, stop: Stop) -> Stop {
 pub fn pass(run: &Run) {
     let journal = &run.shared.journal;
     if journal.is_held.get() {
-        journal.checked.borrow_mut().push(run.index());
+        journal.note_checked(run.index());
         journal.is_held.set(run.log().is_flow || journal.has_failed() || !is_all_checked(run));
     }
 }
@@ -106,13 +113,15 @@ pub fn pass(run: &Run) {
 pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     let journal = &run.shared.journal;
     let is_held = || journal.is_held.get() && !journal.has_failed();
+    let gives_up_at = run.now() + LONGEST_HOLD;
     while acts && is_held() {
         let is_over = || !is_held() || is_all_checked(run);
-        // An agent may be reached only after this step, or never. One that is being checked is waited for.
         race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
+        // An agent may be reached only after this step, or never. While other code runs, that cannot be told yet.
+        let may_reach_one = run.shared.port.is_host_at_work() && run.now() < gives_up_at;
         let is_opening = |it: &std::rc::Weak<Run>| it.upgrade().is_some_and(|it| !it.took_up.get());
         if is_held() {
-            journal.is_held.set(run.shared.live.borrow().iter().any(is_opening) && !is_over());
+            journal.is_held.set((may_reach_one || run.shared.live.borrow().iter().any(is_opening)) && !is_over());
         }
     }
     let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };

@@ -112,6 +112,8 @@ pub enum Answer {
 #[derive(Default)]
 struct Slot {
     id: u32,
+    /// It is a question to the host, and not only a timer.
+    is_sent: bool,
     answers: RefCell<VecDeque<Answer>>,
     waker: Cell<Option<Waker>>,
     deadline: Cell<Option<Millis>>,
@@ -190,6 +192,11 @@ impl Port {
         self.slot(id)?.link.borrow().clone()
     }
 
+    /// Whether the host has work in hand, other than waiting for a run that it has started.
+    pub fn is_host_at_work(&self) -> bool {
+        self.slots.borrow().iter().any(|slot| slot.is_sent && slot.link.borrow().as_ref().is_none_or(|it| it.is_idle()))
+    }
+
     pub fn expire(&self) {
         if self.earliest.get().is_none_or(|earliest| earliest > self.now()) {
             return;
@@ -212,7 +219,7 @@ impl Port {
 
     fn open(&self, sent: bool) -> Question<'_> {
         self.last_id.update(|id| id.checked_add(1).expect("no run lives to ask four billion questions"));
-        let slot = Rc::new(Slot { id: self.last_id.get(), ..Slot::default() });
+        let slot = Rc::new(Slot { id: self.last_id.get(), is_sent: sent, ..Slot::default() });
         self.slots.borrow_mut().push(slot.clone());
         Question { port: self, slot, cancel: Cell::new(sent.then_some(Cancelled::Stopped)) }
     }

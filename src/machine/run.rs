@@ -147,9 +147,13 @@ impl Link {
         self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
     }
 
-    /// Waits until every run under it has ended.
+    /// Every run under it has ended.
+    pub(super) fn is_idle(&self) -> bool {
+        self.children.borrow().iter().all(|child| child.strong_count() == 0)
+    }
+
     pub async fn until_idle(&self) {
-        self.run.bell.until(&|| self.children.borrow().iter().all(|child| child.strong_count() == 0)).await;
+        self.run.bell.until(&|| self.is_idle()).await;
     }
 
     pub fn last_opened(&self) -> Option<usize> {

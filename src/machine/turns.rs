@@ -48,9 +48,15 @@ pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
         } else if owner == run.index() {
             agent.tool_named(name).is_some()
         } else {
+            // Behind a concurrency limit the agent may start only after others have acted, so its callbacks run now.
+            let is_last_chance = run.brakes.concurrency() < usize::MAX;
+            if is_last_chance {
+                run.shared.journal.note_checked(owner);
+            }
             let asked = {
                 let tree = run.tree();
-                run.ask(Ask::HasTool, &object! { "path": view::path(&tree, run.index(), owner), "name": name })
+                let path = view::path(&tree, run.index(), owner);
+                run.ask(Ask::HasTool, &object! { "path": path, "name": name, "callsBack": is_last_chance })
             };
             asked.await? == Json::Bool(true)
         };

@@ -73,8 +73,9 @@ fn summary(tree: &Tree, run: usize) -> Json<'_> {
 pub fn path(tree: &Tree, top: usize, run: usize) -> Vec<Json<'_>> {
     let origin = tree.runs[run].origin.as_ref().filter(|_| run != top);
     let mut path = origin.map_or_else(Vec::new, |origin| path(tree, top, origin.run));
-    let tool = origin.and_then(|origin| origin.call).map(|call| tree.calls[call].name());
-    path.push(object! { "tool": tool, "agent": &*tree.runs[run].agent });
+    let call = origin.and_then(|origin| origin.call).map(|call| &tree.calls[call].item);
+    let [tool, arguments] = ["name", "arguments"].map(|key| call.map(|call| call.text(key)));
+    path.push(object! { "tool": tool, "arguments": arguments, "agent": &*tree.runs[run].agent });
     path
 }
 

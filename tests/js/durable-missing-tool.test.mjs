@@ -19,6 +19,7 @@ const LACKS = /tool "wire", which agent "clerk" lacks/;
 const PLAN = [[call('wire', 'A')]];
 const wire = (world, options) => effectTool('wire', world, { needsApproval: true, ...options });
 const effectsOf = (world) => world.ledger.map(({ effect }) => effect).sort();
+const holdsOf = (timers) => timers.mock.calls.filter(({ arguments: [, ms] }) => ms > 500 && ms <= 1000);
 const failureOf = (promise) => promise.then(assert.fail, (error) => error);
 
 function mcpClerk(world, has, latencyMs = 0) {
@@ -44,7 +45,7 @@ function deskOver(clerk, world) {
   return plannedAgent('desk', plan, world, [wire(world, { inputGuardrails: [allow] }), clerk.asTool({})]);
 }
 
-function graphOver(clerk, world) {
+function graphOver(clerk, world, dawdle = () => sleep(10)) {
   const other = plannedAgent('other', [[call('wire', 'B')]], world, [wire(world)]);
   const flow = graph({
     start: ['other', 'clerk'],
@@ -52,7 +53,7 @@ function graphOver(clerk, world) {
       other: async (_state, step) => ({ said: [(await step.run(other, 'Go.')).finalOutput] }),
       async clerk(_state, step) {
         await step.run(plannedAgent('greeter', [], world), 'Hello.');
-        await sleep(10);
+        await dawdle();
         return { said: [(await step.run(clerk, 'Go.')).finalOutput] };
       },
     },
@@ -140,15 +141,63 @@ test('a graph that lacks its node, or a flow of another kind, changes nothing', 
   assert.deepEqual([`${state}`, await options.store.read('run:r')], [text, journal]);
 });
 
-test('calls that run one at a time go on, though the nested agent is reached last', async () => {
-  const world = localWorld();
-  const options = { toolExecution: { maxFunctionToolConcurrency: 1 } };
-  const desk = deskOver(CLERKS.removed(world, true), world);
-  const text = `${await approved(run.bind(null, desk), options)}`;
-  const resume = async (agent) => run(agent, await RunState.fromString(agent, text), options);
-  await assert.rejects(resume(deskOver(CLERKS.removed(world, false), world)), LACKS);
-  assert.deepEqual(world.ledger, []);
-  assert.equal((await resume(desk)).finalOutput, 'desk is done');
+for (const [fate, clerkOf] of Object.entries(CLERKS)) {
+  test(`a tool that is ${fate} changes nothing when calls run one at a time and its agent is last`, async (t) => {
+    const world = localWorld();
+    const options = { toolExecution: { maxFunctionToolConcurrency: 1 }, store: memoryStore(), runId: 'r' };
+    const desk = deskOver(clerkOf(world, true), world);
+    const text = `${await approved(run.bind(null, desk), options)}`;
+    const journal = await options.store.read('run:r');
+    const resume = async (agent) => run(agent, await RunState.fromString(agent, text), options);
+    await assert.rejects(resume(deskOver(clerkOf(world, false), world)), LACKS);
+    assert.deepEqual([world.ledger, await options.store.read('run:r')], [[], journal]);
+    const timers = t.mock.method(globalThis, 'setTimeout');
+    assert.equal((await resume(desk)).finalOutput, 'desk is done');
+    assert.deepEqual(holdsOf(timers), []);
+  });
+}
+
+test("an agent that is checked ahead of its turn sees its call's own context", async () => {
+  const [world, options] = [localWorld(), { toolExecution: { maxFunctionToolConcurrency: 1 } }];
+  const isEnabled = ({ runContext }) => runContext.toolInput.input === 'Go.' && runContext.context.mayWire;
+  const clerk = plannedAgent('clerk', PLAN, world, [wire(world, { isEnabled })]);
+  const asTool = clerk.asTool({
+    inputBuilder: ({ params }) => params.input,
+    runOptions: { context: { mayWire: true } },
+  });
+  const desk = plannedAgent('desk', [[['clerk', { input: 'Go.' }]]], world, [asTool]);
+  const state = await approved(run.bind(null, desk), options);
+  assert.equal((await run(desk, state, options)).finalOutput, 'desk is done');
+  assert.deepEqual(effectsOf(world), ['wire A']);
+});
+
+test('a step waits for a node that takes seconds to reach its agent', async () => {
+  const [world, options] = [localWorld(), { store: memoryStore(), runId: 'r' }];
+  const state = await approved(graphOver(CLERKS.removed(world, true), world), options);
+  const journal = await options.store.read('run:r');
+  await assert.rejects(graphOver(CLERKS.removed(world, false), world, () => sleep(2200))(state, options), LACKS);
+  assert.deepEqual([world.ledger, await options.store.read('run:r')], [[], journal]);
+});
+
+test('a node that waits for a step which is held back lets it go after a minute', async (t) => {
+  let isWired = false;
+  const world = localWorld(() => void (isWired ||= world.ledger.length > 0));
+  const clerk = CLERKS.removed(world, true);
+  const state = await approved(graphOver(clerk, world), {});
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const turn = () => new Promise(setImmediate);
+  const untilWired = async () => {
+    while (!isWired) await turn();
+  };
+  const resumed = graphOver(clerk, world, untilWired)(state, {});
+  let seconds = 0;
+  for (; !isWired && seconds < 100; seconds++) {
+    await turn();
+    t.mock.timers.tick(1000);
+  }
+  assert.ok(seconds >= 58 && seconds <= 64, `${seconds}`);
+  await resumed;
+  assert.deepEqual(effectsOf(world), ['wire A', 'wire B']);
 });
 
 for (const home of ['an agent tool', 'a graph']) {
@@ -195,8 +244,7 @@ test('a resumed flow does not wait for an agent that an earlier step gave up on'
     const timers = t.mock.method(globalThis, 'setTimeout');
     await start(state, {});
     assert.equal(world.ledger.at(-1).effect, 'wire A');
-    const waits = timers.mock.calls.filter(({ arguments: [, ms] }) => ms > 500 && ms <= 1000);
-    assert.equal(waits.length, 0);
+    assert.deepEqual(holdsOf(timers), []);
     timers.mock.restore();
   }
 });

@@ -1,5 +1,6 @@
 // Describing the current agent to the loop.
 import { Agent, outputOf } from '../../agent.js';
+import type { RunContext } from '../../context.js';
 import { UserError } from '../../errors.js';
 import type { InputGuardrail, OutputGuardrail } from '../../guardrail.js';
 import type { Handoff } from '../../handoff.js';
@@ -8,11 +9,13 @@ import { mergeModelSettings } from '../../model-settings.js';
 import { defaultModelProvider } from '../../models/provider.js';
 import { DEFAULT_SETTINGS, endpointOf } from '../../models/wire-model.js';
 import { checkValue, STRING } from '../../options.js';
-import { partsOf, rawPredicate, type ToolParts } from '../../tool.js';
+import { parseText } from '../../schema/index.js';
+import { partsOf, rawPredicate, TOOL_CONTEXT, type ToolParts } from '../../tool.js';
 import type { AgentInputItem, AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../../types/index.js';
 import { checkProtocol, loadModules } from '../../wasm/index.js';
 import { handoffOf } from '../directory.js';
 import type { LiveRun } from '../live-run.js';
+import type { AgentPath } from '../protocol.js';
 import { Members } from './members.js';
 
 /** The agent as the loop knows it. Its questions name tools and guardrails by their place in these lists. */
@@ -43,7 +46,9 @@ const schemaTexts = /* @__PURE__ */ new WeakMap<object, string>();
 export function agent(run: LiveRun, key: string): object | null | Promise<object | null> {
   const agent = run.state.agents.get(key);
   const offered = alwaysOffered(agent);
-  return offered ? offer(run, agent, offered) : offeredNow(agent, run).then((tools) => offer(run, agent, tools));
+  return offered
+    ? offer(run, agent, offered)
+    : offeredNow(agent, run.context).then((tools) => offer(run, agent, tools));
 }
 
 /** The tools and handoffs of an agent that has no callback or server to choose among them. */
@@ -52,7 +57,7 @@ function alwaysOffered({ tools, handoffs, mcpServers }: AnyAgent): Loose[] | und
   if (!mcpServers.length && listed.every((entry) => (rawPredicate(entry.isEnabled) ?? true) === true)) return listed;
 }
 
-async function offeredNow(agent: AnyAgent, { context }: LiveRun): Promise<Loose[]> {
+async function offeredNow(agent: AnyAgent, context: RunContext<Loose>): Promise<Loose[]> {
   const isEnabled = (entry: Loose): unknown => {
     const enabled = rawPredicate(entry.isEnabled) ?? true;
     if (typeof enabled !== 'function') return enabled;
@@ -213,11 +218,25 @@ function describeTool(tool: AnyFunctionTool, { agent, errorFunction, approval }:
   };
 }
 
-/** Of a nested agent that is not running yet. What its MCP servers offer is known only once it is. */
-export function hasTool(run: LiveRun, { path, name }: Loose): boolean {
-  const { tools, handoffs, mcpServers } = run.state.agents.follow(path);
-  const names = [...tools.map((it) => it.name), ...handoffs.map((it) => handoffOf(it).toolName)];
-  return names.includes(name) || mcpServers?.length > 0;
+/** Of a nested agent that is not running yet. Unless the loop `callsBack`, a tool that it might offer counts. */
+export async function hasTool(run: LiveRun, { path, name, callsBack }: Loose): Promise<boolean> {
+  const agent = run.state.agents.follow(path);
+  const { tools, handoffs, mcpServers } = agent;
+  if (mcpServers?.length && !callsBack) return true;
+  const offered =
+    callsBack && mcpServers ? await offeredNow(agent, await contextAt(run, path)) : [...tools, ...handoffs];
+  return offered.some((it) => (it.type ? it.name : handoffOf(it).toolName) === name);
+}
+
+/** The context that the nested agent at `path` will run with. */
+async function contextAt({ state, context }: LiveRun, path: AgentPath): Promise<RunContext<Loose>> {
+  for (let depth = 1; depth < path.length; depth++) {
+    const { tool, arguments: text } = path[depth];
+    const found: Loose = state.agents.follow(path.slice(0, depth)).tools.find(({ name }) => name === tool);
+    const parsed: Loose = await parseText(text as string, partsOf(found).parse);
+    context = found[TOOL_CONTEXT](context, parsed.value);
+  }
+  return context;
 }
 
 export async function instructions(run: LiveRun): Promise<string | undefined> {
