@@ -180,18 +180,17 @@ test('a step waits for a node that takes seconds to reach its agent', async () =
 });
 
 test('a node that waits for a step which is held back lets it go after a minute', async (t) => {
-  let isWired = false;
-  const world = localWorld(() => void (isWired ||= world.ledger.length > 0));
+  const world = localWorld();
   const clerk = CLERKS.removed(world, true);
   const state = await approved(graphOver(clerk, world), {});
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const turn = () => new Promise(setImmediate);
   const untilWired = async () => {
-    while (!isWired) await turn();
+    while (!world.ledger.length) await turn();
   };
   const resumed = graphOver(clerk, world, untilWired)(state, {});
   let seconds = 0;
-  for (; !isWired && seconds < 100; seconds++) {
+  for (; !world.ledger.length && seconds < 100; seconds++) {
     await turn();
     t.mock.timers.tick(1000);
   }
