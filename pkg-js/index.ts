@@ -92,4 +92,5 @@ export {
 export * from './turn-limit.js';
 export * from './turn-stats.js';
 export type * from './types/index.js';
-export * from './usage.js';
+export type * from './usage.js';
+export { RequestUsage, Usage } from './usage.js';

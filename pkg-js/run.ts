@@ -41,7 +41,8 @@ export class Runner extends RunHooks<Loose, AgentOutputType> {
     options?: StreamRunOptions<TContext, TAgent>,
   ): Promise<StreamedRunResult<TContext, TAgent>>;
   async run(agent: AnyAgent, input: unknown, options?: object): Promise<unknown> {
-    const live = await launch({ runner: this, agent, input, options });
+    const launched = launch({ runner: this, agent, input, options });
+    const live = launched instanceof Promise ? await launched : launched;
     if (!live.stream) return new RunResult(live.state, await live.ended);
     await live.opened;
     return new StreamedRunResult(live);

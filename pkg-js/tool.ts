@@ -54,23 +54,22 @@ export type ToolParts = {
   /** Undefined asks for the default text; null lets a failure end the run. */
   errorFunction: ToolErrorFunction<Loose, unknown> | null | undefined;
   approval: boolean | ((context: RunContext<Loose>, args: unknown, callId?: string) => Awaitable<boolean>);
-  enabled: boolean | ((context: RunContext<Loose>, agent: AnyAgent) => Awaitable<boolean>);
   agent?: AnyAgent;
 };
 
 /** @internal */
 export function partsOf(tool: AnyFunctionTool): ToolParts {
-  const { invoke, needsApproval, isEnabled, errorFunction, parameters, [TOOL_AGENT]: agent } = tool as Loose;
+  const { invoke, needsApproval, errorFunction, parameters, [TOOL_AGENT]: agent } = tool as Loose;
   const steps: Pick<ToolParts, 'parse' | 'execute'> = invoke[RAW] ?? {
     parse: parsers.get(parameters) ?? compileSchema(parameters, { strict: false, where: `Tool '${tool.name}'` }).parse,
     execute: (_args: unknown, context: RunContext, details: ToolCallDetails) =>
       tool.invoke(context, details.toolCall.arguments, details),
   };
   return {
-    ...steps,
+    parse: steps.parse,
+    execute: steps.execute,
     errorFunction: invoke[RAW] ? errorFunction : (errorFunction ?? null),
     approval: rawPredicate(needsApproval) ?? false,
-    enabled: rawPredicate(isEnabled) ?? true,
     agent,
   };
 }

@@ -1,15 +1,29 @@
 // The wasm instance that new runs go to. Neither a trap nor a swollen heap outlives the runs that are on it.
 import { SystemError } from '../errors.js';
 import { type Bindings, instantiate, modules } from '../wasm/index.js';
+import type { Target } from './protocol.js';
 
 /** wasm memory never shrinks, so an instance past this size takes no more runs and is collected after its last. */
 const SWOLLEN_BYTES = 32 << 20;
 
-export type Engine = { wasm: Bindings; linked: number; users: Set<{ crash(cause: unknown): void }> };
+export type Engine = {
+  wasm: Bindings;
+  /** What the wasm calls. It has an outlet only during a call, so that the instance keeps no run alive. */
+  host: { outlet?: object };
+  /** Where the latest request went. */
+  target?: Target;
+  formatVersion: number;
+  linked: number;
+  users: Set<{ crash(cause: unknown): void }>;
+};
 
 let current: Engine | undefined;
 
-const newEngine = (): Engine => ({ wasm: instantiate(modules[0]), linked: 1, users: new Set() });
+function newEngine(): Engine {
+  const host = { outlet: undefined };
+  const wasm = instantiate(modules[0], host);
+  return { wasm, host, target: undefined, formatVersion: wasm.format_version(), linked: 1, users: new Set() };
+}
 
 export function currentEngine(): Engine {
   current ??= newEngine();

@@ -1,22 +1,24 @@
 // Starting a run: gathering the caller's options for the loop, and tying the run to its signal, state and parent.
 import { RunContext } from '../context.js';
 import { UserError } from '../errors.js';
-import { checkValue, isRecord } from '../options.js';
+import { checkValue, isRecord, OBJECT, type Rule } from '../options.js';
+import type { RunObserver } from '../report.js';
 import type { Runner } from '../run.js';
 import { checkRunOptions, type Settings } from '../run-options.js';
 import { RunState } from '../state.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import { loadModules } from '../wasm/index.js';
-import { ANSWERERS } from './answers/index.js';
 import { AgentDirectory } from './directory.js';
 import { toError } from './failure.js';
 import { LINK } from './link.js';
 import { LiveRun } from './live-run.js';
+import { knownOffer } from './offer.js';
 import { Send } from './protocol.js';
 import type { Answerer, Question } from './question.js';
 import { Tree } from './tree.js';
 
 const GRACE_MS = 1000;
+const AGENT: Rule = [(it) => (it as Loose)?.asTool, 'an Agent'];
 
 export type Launch = {
   runner: Runner;
@@ -28,12 +30,16 @@ export type Launch = {
   flow?: { name: string; spec: object; answer: Answerer };
 };
 
-export async function launch({ runner, agent, input, options = {}, flow }: Launch): Promise<LiveRun> {
-  if (!flow) checkValue('run', 'agent', agent, [(it) => (it as Loose)?.asTool, 'an Agent']);
-  checkValue('run', 'options', options, [isRecord, 'an object']);
+/** It waits only if the wasm is not loaded yet. */
+export function launch(what: Launch): LiveRun | Promise<LiveRun> {
+  const { agent, options = {}, flow } = what;
+  if (!flow) checkValue('run', 'agent', agent, AGENT);
+  checkValue('run', 'options', options, OBJECT);
   const loading = loadModules();
-  if (loading) await unlessAborted(loading, (options as Settings).signal);
+  return loading ? unlessAborted(loading, (options as Settings).signal).then(() => start(what)) : start(what);
+}
 
+function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   const { given, link } = splitLink(options);
   const parent = link?.run;
   const saved = input instanceof RunState ? (input as RunState<Loose, AnyAgent>) : undefined;
@@ -44,31 +50,35 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   }
 
   const tree = parent?.tree ?? new Tree(saved?.records);
-  const faults: unknown[] = [];
-  const checked = <T>(check: () => T): T | undefined => {
-    try {
-      return check();
-    } catch (error) {
-      faults.push(error);
+  let refusal: number | undefined;
+  let settings: Settings | undefined;
+  let inputText = '[]';
+  try {
+    checkGiven(given, link);
+    settings = settingsOf(runner, given, parent, saved);
+    if (parent && settings.observers?.some((observer) => !tree.watch?.observers.includes(observer))) {
+      throw new UserError('run: `observers` watch a whole tree of runs. Give them to the run at its top.');
     }
-  };
-  checked(() => checkGiven(given, link));
-  const settings = settingsOf(runner, faults.length ? {} : given, parent, parent ? undefined : saved?.durable?.());
-  if (parent && settings.observers?.some((observer) => !tree.observers?.includes(observer))) {
-    faults.push(new UserError('run: `observers` watch a whole tree of runs. Give them to the run at its top.'));
+  } catch (error) {
+    refusal = tree.keep(error);
+    settings ??= settingsOf(runner, {}, parent, saved);
   }
-  const inputText = checked(() => toJson(saved ? saved.pendingInput : input)) ?? '[]';
+  try {
+    inputText = toJson(saved ? saved.pendingInput : input);
+  } catch (error) {
+    refusal ??= tree.keep(error);
+  }
 
   const state = saved ?? new RunState(tree.records, new AgentDirectory(agent), contextOf(settings.context, parent));
   if (saved && agent !== saved.agents.start) state.agents = new AgentDirectory(agent);
   if (saved && settings.context !== undefined) saved.runContext.context = contextOf(settings.context, parent).context;
-  const records = saved && !parent ? tree.records.text() : '';
+  const records = saved && !parent ? tree.records.text() : undefined;
   state.records = tree.records;
-  const run = new LiveRun(tree, runner, settings, state, ANSWERERS, flow?.answer, parent);
+  const run = new LiveRun(tree, runner, settings, state, flow?.answer, parent);
   // The agents of a flow speak on the flow's stream.
   run.sink ??= link?.sink;
   const observes = !parent && Boolean(settings.observers?.length);
-  if (observes) tree.observers = settings.observers;
+  if (observes) tree.watch = { observers: settings.observers as RunObserver[], steps: new Map() };
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution, errorHandlers } = settings;
   const { decisions } = state.runContext;
   const rate = ownRate(settings, parent);
@@ -82,7 +92,7 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
       loopDetection: forJson(settings.loopDetection),
       concurrency: forJson(toolExecution?.maxFunctionToolConcurrency),
     },
-    refusal: faults.length ? tree.keep(faults[0]) : undefined,
+    refusal,
     parent: link?.id,
     resume: saved?.index,
     version: saved?.records.version,
@@ -102,7 +112,8 @@ export async function launch({ runner, agent, input, options = {}, flow }: Launc
   };
   if (store) state.durable = () => ({ store, runId });
   bind(run, signal);
-  tree.start(run.handle, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  if (agent && !saved) run.offer = knownOffer(run, agent);
+  tree.start(run.handle, run.offer?.number ?? 0, JSON.stringify(loopOptions), inputText, records, rate?.starts);
   if (signal?.aborted) run.abort(signal.reason);
   return run;
 }
@@ -141,21 +152,28 @@ function checkGiven(given: Settings, link: Question | undefined): void {
   }
 }
 
-function settingsOf(runner: Runner, given: Settings, parent?: LiveRun, durable?: Partial<Settings>): Settings {
-  const { model, modelProvider, modelSettings, toolExecution } = parent?.settings ?? {};
-  const { config } = runner;
-  const settings = layered({ model, modelProvider, modelSettings, toolExecution, ...durable }, config, given);
+function settingsOf(
+  { config }: Runner,
+  given: Settings,
+  parent?: LiveRun,
+  saved?: RunState<Loose, AnyAgent>,
+): Settings {
+  const settings: Loose = {};
+  if (parent) {
+    const { model, modelProvider, modelSettings, toolExecution } = parent.settings;
+    overlay(settings, { model, modelProvider, modelSettings, toolExecution });
+  } else if (saved) overlay(settings, saved.durable?.());
+  overlay(overlay(settings, config), given);
   // A run's limits and observers add to its runner's.
-  if (config.limits && given.limits) settings.limits = layered(config.limits, given.limits);
+  if (config.limits && given.limits) settings.limits = overlay({ ...config.limits }, given.limits);
   if (config.observers && given.observers) settings.observers = [...new Set([...config.observers, ...given.observers])];
   return settings;
 }
 
-/** Later layers win, except with `undefined`. */
-function layered(...layers: Loose[]): Loose {
-  const merged: Loose = {};
-  for (const layer of layers) for (const key in layer) if (layer[key] !== undefined) merged[key] = layer[key];
-  return merged;
+/** The layer wins, except with `undefined`. */
+function overlay(below: Loose, layer: Loose): Loose {
+  for (const key in layer) if (layer[key] !== undefined) below[key] = layer[key];
+  return below;
 }
 
 /** A shared rate limit that a run above already draws on would count each request twice. */
@@ -176,21 +194,25 @@ function contextOf(given: unknown, parent: LiveRun | undefined): RunContext<Loos
 function bind(run: LiveRun, signal: AbortSignal | undefined): void {
   const { state, context, tree } = run;
   const { pendingInput } = state;
-  const verdicts = Object.values(state.guardrailResults).map((list) => [list, list.length] as const);
+  const { input, output, tool_input, tool_output } = state.guardrailResults;
+  const verdicts = [input, output, tool_input, tool_output];
+  const counts = [input.length, output.length, tool_input.length, tool_output.length];
   const abort = (): void => run.abort(signal?.reason);
   const decide = (decision: object): void => tree.send(Send.decide, 0, JSON.stringify(decision));
-  signal?.addEventListener('abort', abort);
-  if (!run.parent) context.onDecision = decide;
-  state.isRunning = true;
-  state.pendingInput = [];
-  run.onExit = (tookUp) => {
+  // V8 takes a function that is assigned where it is written for a lasting one, which keeps the run in memory.
+  const unbind = (tookUp: boolean): void => {
     signal?.removeEventListener('abort', abort);
     if (context.onDecision === decide) context.onDecision = undefined;
     state.isRunning = false;
     if (tookUp) return;
     state.pendingInput = [...pendingInput, ...state.pendingInput];
-    for (const [list, length] of verdicts) list.length = length;
+    for (const [at, list] of verdicts.entries()) list.length = counts[at];
   };
+  signal?.addEventListener('abort', abort);
+  if (!run.parent) context.onDecision = decide;
+  state.isRunning = true;
+  state.pendingInput = [];
+  run.onExit = unbind;
 }
 
 function toJson(input: unknown): string {

@@ -11,16 +11,17 @@ import type { BudgetWarning, RunReport, RunStep } from '../report.js';
 import type { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import type { RunState } from '../state.js';
-import type { AnyAgent, Loose, StreamEvent } from '../types/index.js';
-import type { Offer } from './answers/agent.js';
+import type { AgentInputItem, AnyAgent, Loose, StreamEvent } from '../types/index.js';
+import { addRequest } from '../usage.js';
 import type { OpenCall } from './answers/tools.js';
 import { describeThrown, toError, withState } from './failure.js';
-import { toModelResponse, toRunItem, toUsage } from './items.js';
+import { toModelResponse, toRunItem } from './items.js';
+import type { Offer } from './offer.js';
 import { Piece } from './piece.js';
-import { type Entry, type Exit, Part, type RequestCounts, type Restored, Send } from './protocol.js';
-import type { Answerer } from './question.js';
+import { type Entry, type Exit, Part, type RequestCounts, type Restored, Send, Tell } from './protocol.js';
+import { type Answerer, Question } from './question.js';
 import { EventQueue, type EventSink } from './stream.js';
-import type { Tree } from './tree.js';
+import type { Tree, Watch } from './tree.js';
 
 export type Ended = { output: unknown; interrupted: boolean; cancelled: boolean; report(): RunReport };
 
@@ -46,6 +47,8 @@ export class LiveRun {
   /** How it ended, if `ended` rejects. */
   failed?: Ended;
   offer?: Offer;
+  /** As a custom model last got it. */
+  history?: AgentInputItem[];
   readonly calls = new Map<number, OpenCall>();
   /** The latest text that was parsed as the agent's output type. */
   parsed?: { text: string; value: unknown };
@@ -53,12 +56,9 @@ export class LiveRun {
   onExit?: (tookUp: boolean) => void;
   /** Of the message whose text is being streamed. */
   private itemId?: string;
-  private jobs: (() => void)[] = [];
+  private jobs: (Question | (() => void))[] = [];
   private isPumping = false;
   private wakePump?: () => void;
-  private readonly sleep = (wake: (value?: unknown) => void): void => {
-    this.wakePump = wake;
-  };
   private accept?: () => void;
   private outcome?: () => Ended;
   private aborted?: { reason: unknown };
@@ -68,7 +68,6 @@ export class LiveRun {
     readonly runner: Runner,
     readonly settings: Settings,
     readonly state: RunState<Loose, AnyAgent>,
-    readonly answerers: ReadonlyMap<string, Answerer>,
     /** Takes the questions of the flow that this run is. */
     readonly flow: Answerer | undefined,
     readonly parent?: LiveRun,
@@ -94,9 +93,21 @@ export class LiveRun {
     return (this.offer as Offer).agent;
   }
 
-  pump(job: () => void): void {
+  ask(id: number, answerer: Answerer, data: object): void {
+    const question = new Question(this, id, answerer, data);
+    this.tree.questions.set(id, question);
+    this.pump(question);
+  }
+
+  pump(job: Question | (() => void)): void {
     this.jobs.push(job);
     if (!this.isPumping) this.wake();
+  }
+
+  private sleep(): Promise<void> {
+    return new Promise((wake) => {
+      this.wakePump = wake;
+    });
   }
 
   private wake(): void {
@@ -110,7 +121,7 @@ export class LiveRun {
    */
   private async runPump(): Promise<Ended> {
     while (!this.outcome || this.jobs.length) {
-      await (this.jobs.length ? undefined : new Promise(this.sleep));
+      await (this.jobs.length ? undefined : this.sleep());
       this.doJobs();
     }
     return this.outcome();
@@ -118,9 +129,11 @@ export class LiveRun {
 
   private doJobs(): void {
     this.isPumping = true;
-    for (const job of this.jobs) {
+    for (let at = 0; at < this.jobs.length; at++) {
+      const job = this.jobs[at];
       try {
-        job();
+        if (typeof job === 'function') job();
+        else job.ask();
       } catch (error) {
         this.fail(error);
       }
@@ -130,14 +143,16 @@ export class LiveRun {
   }
 
   /**
-   * An answer comes from work that the pump started, so it can go on with what follows, without waking the pump. Not
+   * An answer comes from work that the pump started, so it can `goOn` with what follows, without waking the pump. Not
    * under observers, which change the context, nor ahead of a stream's reader.
    */
-  answering(send: () => void): void {
-    const goesOn = !this.isPumping && !this.sink && !this.tree.observers;
+  beforeAnswer(): boolean {
+    const goesOn = !this.isPumping && !this.sink && !this.tree.watch;
     this.isPumping ||= goesOn;
-    send();
-    if (!goesOn) return;
+    return goesOn;
+  }
+
+  goOn(): void {
     this.doJobs();
     if (this.outcome) this.wake();
   }
@@ -159,10 +174,10 @@ export class LiveRun {
   async around(step: RunStep | undefined, work: () => Promise<void>): Promise<void> {
     let started: Promise<void> | undefined;
     let wrapped = (): Promise<void> => (started ??= work());
-    for (const observer of this.tree.observers ?? []) {
+    const { observers, steps } = this.tree.watch as Watch;
+    for (const observer of observers) {
       const inner = wrapped;
-      if (observer.around)
-        wrapped = async () => void (await observer.around?.(step as RunStep, inner, this.tree.steps));
+      if (observer.around) wrapped = async () => void (await observer.around?.(step as RunStep, inner, steps));
     }
     await wrapped();
     await (started ?? Promise.reject(new SystemError("An observer's `around` did not call `work`.")));
@@ -180,18 +195,18 @@ export class LiveRun {
     this.sink?.push(new Piece(json, true, undefined, this.offer?.source));
   }
 
-  hear(kind: string, data: Loose): void {
-    if (kind === 'event') this.hearEvent(data);
-    else if (kind === 'restored') this.hearRestored(data);
-    else if (kind === 'step') this.hearStep(data);
-    else if (kind === 'exit') this.exit(data);
-    else if (kind === 'opened') {
+  hear(kind: number, data: Loose): void {
+    if (kind === Tell.event) this.hearEvent(data);
+    else if (kind === Tell.restored) this.hearRestored(data);
+    else if (kind === Tell.step) this.hearStep(data);
+    else if (kind === Tell.exit) this.exit(data);
+    else if (kind === Tell.opened) {
       this.state.index = data;
       this.accept?.();
     } else {
       const warning: BudgetWarning = { type: 'budget_warning', ...data };
       this.sink?.push(warning as Loose);
-      for (const observer of this.tree.observers ?? []) this.pump(() => observer.onWarning?.(warning));
+      for (const observer of this.tree.watch?.observers ?? []) this.pump(() => observer.onWarning?.(warning));
     }
   }
 
@@ -214,13 +229,12 @@ export class LiveRun {
   }
 
   hearUsage(request: RequestCounts): void {
-    const usage = toUsage(request);
-    const totals: unknown[] = [];
     try {
+      const totals: unknown[] = [];
       for (let run: LiveRun | undefined = this; run; run = run.parent) {
         const total = run.context.usage;
-        if (!totals.includes(total)) total.add(usage);
-        totals.push(total);
+        if (!totals.includes(total)) addRequest(total, request);
+        if (run.parent) totals.push(total);
       }
     } catch (error) {
       // The caller can freeze or replace a context's usage. Thrown from here, that would pass for a trap.
@@ -237,9 +251,9 @@ export class LiveRun {
   }
 
   private hearStep(step: RunStep): void {
-    const { steps, runs, observers = [] } = this.tree;
+    const { steps, observers } = this.tree.watch as Watch;
     if (step.kind === 'model') {
-      const model: Loose = [...runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer?.model;
+      const model: Loose = this.tree.runs.findLast((run) => `run-${run?.state.index}` === step.parentId)?.offer?.model;
       if (model?.protocol) Object.assign(step, { model: model.model, protocol: model.protocol });
       else if (model?.modelId) Object.assign(step, { model: model.modelId, protocol: model.provider });
     }
@@ -286,7 +300,7 @@ export class LiveRun {
   }
 
   private finish(tookUp: boolean, outcome: () => Ended): void {
-    this.tree.runs.delete(this.handle);
+    this.tree.remove(this.handle);
     this.outcome = outcome;
     this.pump(() => this.onExit?.(tookUp));
   }

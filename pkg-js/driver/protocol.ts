@@ -4,12 +4,26 @@ import type { RunItem, RunToolApprovalItem } from '../items.js';
 import type { EffectStatus, TokenCounts } from '../report.js';
 import type { AgentInputItem, FunctionCallItem, Loose } from '../types/index.js';
 
-export const Send = { json: 0, text: 1, thrown: 2, abort: 3, fail: 4, decide: 5, textOnly: 6, tick: 7 } as const;
+export const Send = {
+  json: 0,
+  text: 1,
+  thrown: 2,
+  agent: 3,
+  abort: 4,
+  fail: 5,
+  decide: 6,
+  textOnly: 7,
+  tick: 8,
+} as const;
+
+export const Tell = { opened: 0, event: 1, restored: 2, step: 3, warning: 4, exit: 5 } as const;
 
 export const Part = { summary: 0, items: 1, responses: 2, timeline: 3, report: 4, restored: 5 } as const;
 
 /** Why the loop no longer wants an answer. */
-export type Cancelled = 'done' | 'timedOut' | 'stopped';
+export const Cancelled = { done: 0, timedOut: 1, stopped: 2 } as const;
+
+export type Target = { url: string; headers: Record<string, string> };
 
 export type Entry = {
   kind:

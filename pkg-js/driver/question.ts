@@ -1,7 +1,7 @@
 import type { Loose } from '../types/index.js';
 import { describeThrown } from './failure.js';
 import type { LiveRun } from './live-run.js';
-import { type Cancelled, Send } from './protocol.js';
+import { Cancelled, Send } from './protocol.js';
 import type { EventSink } from './stream.js';
 import type { Opening } from './tree.js';
 
@@ -13,46 +13,43 @@ export type Answerer = (run: LiveRun, data: Loose, question: Question) => unknow
 
 /** Something that the loop has asked for and may call off. */
 export class Question {
-  cancelled?: Cancelled;
-  onCancel?: (why: Cancelled) => void;
+  isCancelled = false;
+  /** Released if this is called off. */
+  reader?: { cancel(): Promise<void> };
   /** Where the runs under it send their events, if they have no stream of their own. */
   sink?: EventSink;
+  /** Gives the signal its reason if this times out. */
+  timeoutReason?: (question: Question) => unknown;
+  private why: number = Cancelled.done;
   private controller?: AbortController;
-  /** The reason to give the signal if this times out. */
-  timeoutReason?: () => unknown;
-
-  body?: Uint8Array;
 
   constructor(
     readonly run: LiveRun,
     readonly id: number,
-    private readonly kind: string,
-    data: string,
-  ) {
-    run.tree.questions.set(id, this);
-    run.pump(() => this.ask(data));
-  }
+    private readonly answerer: Answerer,
+    public data: Loose,
+  ) {}
 
   /** Made on first use: most tools never look at theirs. */
   get signal(): AbortSignal {
     if (!this.controller) {
       this.controller = new AbortController();
-      this.abortIfCancelled();
+      if (this.isCancelled) this.abort();
     }
     return this.controller.signal;
   }
 
-  private abortIfCancelled(): void {
-    if (!this.cancelled || this.cancelled === 'done') return;
-    this.controller?.abort(this.cancelled === 'timedOut' ? this.timeoutReason?.() : this.run.abortReason());
+  private abort(): void {
+    if (this.why === Cancelled.done) return;
+    this.controller?.abort(this.why === Cancelled.timedOut ? this.timeoutReason?.(this) : this.run.abortReason());
   }
 
-  private ask(data: string): void {
-    if (this.cancelled) return;
+  /** Called by the pump. */
+  ask(): void {
+    if (this.isCancelled) return;
     try {
-      const { run, kind } = this;
-      const answerer = (run.answerers.get(kind) ?? run.flow) as Answerer;
-      const answer: Loose = answerer(run, kind === 'fetch' ? data : JSON.parse(data), this);
+      const answer: Loose = this.answerer(this.run, this.data, this);
+      if (answer === ANSWERED) return;
       if (typeof answer?.then !== 'function') this.answer(answer);
       else Promise.resolve(answer).then(this.answer.bind(this), this.fail.bind(this));
     } catch (error) {
@@ -62,44 +59,52 @@ export class Question {
 
   answer(value: unknown): void {
     try {
-      if (value !== ANSWERED)
-        this.end(Send.json, value === null || value === undefined ? 'null' : JSON.stringify(value));
+      if (value !== ANSWERED) this.end(Send.json, value === null ? undefined : JSON.stringify(value));
     } catch (notJson) {
       this.fail(notJson);
     }
   }
 
   /** Sends text unescaped, and no more of it than `room` needs. */
-  answerText(text: string, room = Infinity): typeof ANSWERED {
-    this.end(Send.text, text.length > room ? text.slice(0, room + 1) : text, text.length);
-    return ANSWERED;
+  answerText(text: string, room = Infinity, unchanged?: number): typeof ANSWERED {
+    return this.end(Send.text, text.length > room ? text.slice(0, room + 1) : text, text.length, unchanged);
   }
 
   fail(error: unknown): void {
-    if (!this.cancelled) this.end(Send.thrown, describeThrown(error), this.run.tree.keep(error));
+    if (!this.isCancelled) this.end(Send.thrown, describeThrown(error), this.run.tree.keep(error));
   }
 
-  private end(kind: number, text: string, number?: number): void {
-    const { run } = this;
-    if (this.cancelled) return;
-    // The last tool's result is what usually leads to the next turn.
-    const unchanged =
-      this.kind === 'execute' && run.tree.questions.size === 1 && run.offer?.isCurrent() ? run : undefined;
-    run.answering(() => run.tree.send(kind, this.id, text, number, unchanged));
-    run.tree.questions.delete(this.id);
+  end(kind: number, text?: string, number?: number, unchanged?: number): typeof ANSWERED {
+    const { run, id } = this;
+    if (this.isCancelled) return ANSWERED;
+    const goesOn = run.beforeAnswer();
+    run.tree.send(kind, id, text, number, unchanged);
+    run.tree.questions.delete(id);
+    if (goesOn) run.goOn();
+    return ANSWERED;
   }
 
   endResponse(opening: Opening): void {
-    if (!this.cancelled) this.run.answering(() => this.run.tree.endResponse(opening));
+    const { run } = this;
+    if (this.isCancelled) return;
+    this.reader = undefined;
+    const goesOn = run.beforeAnswer();
+    run.tree.endResponse(opening);
+    if (goesOn) run.goOn();
   }
 
-  cancel(why: Cancelled): void {
-    this.cancelled = why;
+  cancel(why: number): void {
+    this.isCancelled = true;
+    this.why = why;
     this.run.tree.questions.delete(this.id);
-    if (why === 'done' && !this.onCancel) return;
+    if (why === Cancelled.done && !this.reader) return;
     this.run.pump(() => {
-      this.abortIfCancelled();
-      this.onCancel?.(why);
+      this.abort();
+      this.release();
     });
+  }
+
+  release(): void {
+    this.reader?.cancel().catch(() => {});
   }
 }

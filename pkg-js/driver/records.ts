@@ -12,8 +12,8 @@ export function accepted(text: string): Loose {
 
 /** The records of a tree of runs, as text. Only Rust reads them; what it makes of them is decoded on demand. */
 export class Records {
-  /** Views the tree while it is running, which saves a replay. */
-  live?: (run: number, part: number) => string | undefined;
+  /** The tree while it is running. It has the newest records, and a view from it saves a replay. */
+  live?: { readKept(): void; view(run: number, part: number): string | undefined };
   private views?: Map<number, unknown>;
 
   constructor(
@@ -31,15 +31,17 @@ export class Records {
   }
 
   text(): string {
+    this.live?.readKept();
     if (this.chunks.length > 1) this.chunks = [this.chunks.join(',')];
     return this.chunks[0] ?? '';
   }
 
   view<T>(run: number, part: number): T {
     const keyOf = (part: number): number => run * 8 + part;
+    this.live?.readKept();
     const known = this.views?.get(keyOf(part));
     if (known) return known as T;
-    const live = this.live?.(run, part);
+    const live = this.live?.view(run, part);
     // Whoever reads the items or restores a run nearly always asks for the agent next, and the replay is the costly part.
     const parts = live || (part !== Part.items && part !== Part.restored) ? [part] : [part, Part.summary];
     const version = typeof this.version === 'number' ? this.version : 0;

@@ -72,7 +72,7 @@ export class Step implements FlowStep {
     const { sink } = question.run;
     if (!sink) return work();
     const tell = (name: FlowEvent['name'], more?: object): void => {
-      if (!question.cancelled) sink.push({ type: 'flow_event', name, node, step: this.#job.step, ...more } as Loose);
+      if (!question.isCancelled) sink.push({ type: 'flow_event', name, node, step: this.#job.step, ...more } as Loose);
     };
     question.sink = { push: (event) => sink.push(Object.assign(toEvent(event), { node })), room: () => sink.room() };
     tell('node_started');

@@ -77,7 +77,7 @@ export function wireModel(
   function refuseExposedKey(url: URL, key: string | undefined): void {
     // A token for the page's own backend is no secret from the page's user. One for the provider is.
     const hasKey = key || (hasKeyHeader && url.origin === provider.origin);
-    if (!hasKey || dangerouslyAllowBrowser || isLoopback(url) || !isBrowser()) return;
+    if (!hasKey || dangerouslyAllowBrowser || !isBrowser() || isLoopback(url)) return;
     throw new UserError(
       `${where}: anyone who opens this page can read its API key. Call the model through your own server with ` +
         "`baseURL`, or set `dangerouslyAllowBrowser: true` if the key is the user's own.",

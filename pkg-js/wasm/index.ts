@@ -86,6 +86,6 @@ async function compile(source: WasmSource | undefined): Promise<WebAssembly.Modu
 }
 
 /** A new instance that shares no memory or glue state with any other, so it can be dropped while they live on. */
-export function instantiate(module: WebAssembly.Module): Bindings {
-  return link(module);
+export function instantiate(module: WebAssembly.Module, host: object): Bindings {
+  return link(module, host);
 }

@@ -34,7 +34,7 @@ export function glueFactory(folder) {
   const imports = names.filter((name) => name.startsWith('__wb'));
   const exports = names.filter((name) => !name.startsWith('__wb'));
   return {
-    'glue.js': `export function link(module) {
+    'glue.js': `export function link(module, host) {
 ${body}
 wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
 ${read('flyball.js').includes('__wbindgen_start') ? 'wasm.__wbindgen_start();' : ''}
@@ -42,7 +42,7 @@ return { ${[...exports, 'memory: wasm.memory', 'core: wasm'].join(', ')} };
 }
 `,
     'glue.d.ts': `import type * as Exports from './exports.js';
-export function link(module: WebAssembly.Module): typeof Exports & { memory: WebAssembly.Memory; core: WebAssembly.Exports };
+export function link(module: WebAssembly.Module, host: object): typeof Exports & { memory: WebAssembly.Memory; core: WebAssembly.Exports };
 `,
     // Symbol.dispose would make users add a `lib` to their tsconfig.
     'exports.d.ts': `${read('flyball.d.ts').replace(/^.*\[Symbol\.dispose\].*\n/gm, '')}\nexport {};\n`,

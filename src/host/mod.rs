@@ -1,30 +1,28 @@
 //! The machine behind wasm-bindgen.
 //!
-//! Each call feeds one input and hands over its outputs as lines of text, so no JavaScript of the
-//! caller's runs while wasm is on the stack, and a trap is an exception that the driver can catch.
+//! Each call feeds one input and hands its outputs to the outlet. No JavaScript of the caller's runs while wasm is
+//! on the stack, and a trap is an exception that the driver can catch.
 
 mod allocator;
-mod imports;
-mod lines;
+mod outlet;
+mod starts;
 
 use crate::budget::rate::StartLog;
 use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
-use crate::json::words::pieces;
 use crate::json::{self, Json};
 use crate::machine::{self, Answer, Input, KnownAgents, Launch, Machine, Outbox, Part, Program, Thrown};
 use crate::wire::Head;
 use crate::{Millis, object};
-use imports::{Array, Outlet, Uint8Array};
-use std::collections::VecDeque;
+use starts::Array;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
 /// `setTimeout` fires at once if it is given more.
 const LONGEST_TIMER: Millis = i32::MAX as Millis - 1;
 
-/// A buffer for lines that has grown past this is not kept.
-const KEPT_BYTES: usize = 16 << 10;
+/// Room for the records of a short run.
+const KEPT_BYTES: usize = 4 << 10;
 
 thread_local! {
     static AGENTS: Rc<KnownAgents> = Rc::default();
@@ -33,9 +31,9 @@ thread_local! {
 #[wasm_bindgen]
 pub struct Driver {
     machine: Machine,
-    outlet: Outlet,
-    /// The bodies of the requests in the last lines, in order.
-    bodies: VecDeque<Vec<Rc<Vec<u8>>>>,
+    /// The newest records, each after a comma. They stay at one address, where the host reads them when it needs to,
+    /// even after a trap. So each input gives the address of their end.
+    kept: Vec<u8>,
     /// When the host's timer will fire.
     deadline: Option<Millis>,
 }
@@ -43,63 +41,70 @@ pub struct Driver {
 #[wasm_bindgen]
 impl Driver {
     #[wasm_bindgen(constructor)]
-    pub fn new(outlet: Outlet) -> Self {
-        Self { machine: Machine::new(AGENTS.with(Rc::clone)), outlet, bodies: VecDeque::new(), deadline: None }
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
+        Self { machine: Machine::new(AGENTS.with(Rc::clone)), kept: Vec::with_capacity(KEPT_BYTES), deadline: None }
     }
 
-    fn feed(&mut self, now: f64, input: Input) {
+    pub fn kept_from(&self) -> *const u8 {
+        self.kept.as_ptr()
+    }
+
+    fn feed(&mut self, now: f64, input: Input) -> *const u8 {
         self.machine.handle(now as Millis, input);
-        let Outbox { replaces_records, records: out, outputs } = &mut *self.machine.outbox();
-        if std::mem::take(replaces_records) {
-            out[0] = b'=';
+        let Outbox { replaces_records, records, outputs } = &mut *self.machine.outbox();
+        if *replaces_records || self.kept.len() + records.len() > KEPT_BYTES {
+            // SAFETY: records are made of ASCII and whole `str`s. Checking would read every byte again.
+            outlet::records(unsafe { str::from_utf8_unchecked(&records[1..]) }, std::mem::take(replaces_records));
+            self.kept.clear();
+            records.clear();
+            records.shrink_to(KEPT_BYTES);
         }
-        for output in outputs.drain(..) {
-            lines::write(out, output, &mut self.bodies);
-        }
+        json::put(&mut self.kept, records);
+        records.clear();
+        outputs.drain(..).for_each(outlet::hand_over);
         // Only an earlier deadline needs the host's timer to be set again.
         if let Some(at) = self.machine.deadline().filter(|at| self.deadline.is_none_or(|armed| *at < armed)) {
-            let at = at.min(now as Millis + LONGEST_TIMER);
-            lines::line(out, b'w', &[at], "", "");
-            self.deadline = Some(at);
+            outlet::wake_at(*self.deadline.insert(at.min(now as Millis + LONGEST_TIMER)) as f64);
         }
-        if !out.is_empty() {
-            json::put(out, b"\n");
-            // SAFETY: records and lines are made of ASCII and whole `str`s. Checking would read every byte again.
-            self.outlet.set_lines(unsafe { str::from_utf8_unchecked(out) });
-            out.clear();
-            out.shrink_to(KEPT_BYTES);
-        }
+        self.kept.as_ptr_range().end
     }
 
+    /// `agent` is the number of a description that still holds, or 0.
+    #[allow(clippy::too_many_arguments)]
     pub fn start(
         &mut self,
         now: f64,
         handle: u32,
+        agent: u32,
         options: String,
         input: String,
-        records: String,
+        records: Option<String>,
         starts: Option<Array>,
-    ) {
+    ) -> *const u8 {
+        self.machine.vouch_for(handle, agent);
         let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
+        let launch = Launch { options, input, records: records.unwrap_or_default(), shared_rate };
         let program: Program =
             |run| if run.options.flow.is_null() { machine::agent_program(run) } else { flow_program(run) };
-        self.feed(now, Input::Start(handle, Launch { options, input, records, shared_rate }, program))
+        self.feed(now, Input::Start(handle, launch, program))
     }
 
     /// `kind` is one of `Send` in `pkg-js/driver/protocol.ts`; `id` is a question or a handle.
-    pub fn send(&mut self, now: f64, kind: u8, id: u32, text: String, number: f64, vouched_for: i32) {
-        if vouched_for >= 0 {
-            self.machine.vouch_for(vouched_for as u32);
+    pub fn send(&mut self, now: f64, kind: u8, id: u32, text: Option<String>, number: f64, vouch: i32) -> *const u8 {
+        if vouch >= 0 {
+            self.machine.vouch_for(vouch as u32, 0);
         }
-        let thrown = |message| Thrown { id: number as u32, message };
+        let (text, thrown) = (text.unwrap_or_default(), |message| Thrown { id: number as u32, message });
         let input = match kind {
             0 => Input::Answer(id, Answer::Json(text)),
             1 => Input::Answer(id, Answer::Text { text, length: number as u64 }),
             2 => Input::Answer(id, Answer::Thrown(thrown(text))),
-            3 => Input::Abort(id, thrown(text)),
-            4 => Input::Fail(id, thrown(text)),
-            5 => Input::Decide(Json::parse(&text).unwrap_or_default().decode_or_default()),
-            6 => Input::TextOnly(id),
+            3 => Input::Answer(id, Answer::Agent(text, number as u32)),
+            4 => Input::Abort(id, thrown(text)),
+            5 => Input::Fail(id, thrown(text)),
+            6 => Input::Decide(Json::parse(&text).unwrap_or_default().decode_or_default()),
+            7 => Input::TextOnly(id),
             _ => {
                 self.deadline = None;
                 Input::Tick
@@ -108,31 +113,26 @@ impl Driver {
         self.feed(now, input)
     }
 
-    /// A response's head and what has come of its body. `headers` has each name and each value on a line.
-    pub fn respond(&mut self, now: f64, id: u32, status: u16, headers: &str, chunk: Vec<u8>, has_ended: bool) {
-        let (mut lines, mut head) = (pieces(headers, "\n"), Head { status, ..Head::default() });
-        while let (Some(name), Some(value)) = (lines.next(), lines.next()) {
-            head.headers.members().push((json::copy(name).into(), json::string(value)));
-        }
-        self.machine.queue(id, Answer::Head(head));
+    /// A response's head and what has come of its body.
+    pub fn respond(
+        &mut self,
+        now: f64,
+        id: u32,
+        status: u16,
+        headers: String,
+        chunk: Vec<u8>,
+        ends: bool,
+    ) -> *const u8 {
+        self.machine.queue(id, Answer::Head(Head { status, headers }));
         let mut last = Answer::Bytes(chunk);
-        if has_ended {
+        if ends {
             self.machine.queue(id, std::mem::replace(&mut last, Answer::Json(String::new())));
         }
-        self.feed(now, Input::Answer(id, last));
+        self.feed(now, Input::Answer(id, last))
     }
 
-    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) {
+    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) -> *const u8 {
         self.feed(now, Input::Answer(id, Answer::Bytes(chunk)))
-    }
-
-    /// Joins the next request's pieces straight into JavaScript's memory.
-    pub fn write_body(&mut self, body: &Uint8Array) {
-        let pieces = self.bodies.pop_front().unwrap_or_default();
-        pieces.iter().fold(0, |start, piece| {
-            body.set(piece, start);
-            start + piece.len() as u32
-        });
     }
 
     pub fn view(&self, run: usize, part: u8) -> Option<String> {

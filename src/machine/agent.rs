@@ -46,7 +46,7 @@ typed! {
         pub offer: Rc<Offer>,
         declared_tokens: Cell<Option<u64>>,
         /// Where requests go, as JSON, and whether that is for streams.
-        target: Cell<Option<(bool, String)>>,
+        target: Cell<Option<(bool, Rc<str>)>>,
     }
 }
 
@@ -109,8 +109,8 @@ impl Agent {
         tokens
     }
 
-    pub fn target(&self, endpoint: &Endpoint, stream: bool, redirected_to: Option<String>) -> String {
-        let at = |url: String| json::to_string(&object! { "url": url, "headers": endpoint.request_headers() });
+    pub fn target(&self, endpoint: &Endpoint, stream: bool, redirected_to: Option<String>) -> Rc<str> {
+        let at = |url: String| json::to_string(&object! { "url": url, "headers": endpoint.request_headers() }).into();
         if let Some(url) = redirected_to {
             return at(url);
         }
@@ -147,34 +147,67 @@ impl Agent {
 /// The agents that were described last, by their descriptions. Most runs are of one of these, which is then neither
 /// read nor encoded again.
 #[derive(Default)]
-pub struct KnownAgents(RefCell<Vec<(String, Rc<Agent>)>>);
+pub struct KnownAgents(RefCell<Vec<Known>>);
+
+struct Known {
+    description: String,
+    /// The host's latest number for it.
+    number: u32,
+    agent: Rc<Agent>,
+}
 
 impl KnownAgents {
-    fn read(&self, description: String) -> Result<Rc<Agent>, Stop> {
-        let mut known = self.0.borrow_mut();
-        if let Some((_, agent)) = known.iter().rfind(|(text, _)| same(text.as_bytes(), description.as_bytes())) {
-            return Ok(agent.clone());
+    #[inline(never)]
+    fn read(&self, description: String, number: u32) -> Result<Rc<Agent>, Stop> {
+        let mut all = self.0.borrow_mut();
+        if let Some(known) = all.iter_mut().rfind(|it| same(it.description.as_bytes(), description.as_bytes())) {
+            known.number = number;
+            return Ok(known.agent.clone());
         }
         let json = Answer::Json(description.clone()).into_value(Ask::Agent)?;
         let agent = Rc::new(Agent::read(&json).map_err(Stop::user)?);
-        known.push((description, agent.clone()));
-        while known.len() > KNOWN_AGENTS || known.iter().map(|(text, _)| text.len()).sum::<usize>() > KNOWN_BYTES {
-            known.remove(0);
+        all.push(Known { description, number, agent: agent.clone() });
+        while all.len() > KNOWN_AGENTS || all.iter().map(|it| it.description.len()).sum::<usize>() > KNOWN_BYTES {
+            all.remove(0);
         }
         Ok(agent)
     }
 }
 
-/// Asks what the current agent is like now. The host answers null if nothing has changed.
+/// The agent that the host has vouched for: the run's current one, or by its number the one that it starts with.
+fn vouched_for(run: &Run) -> Option<Rc<Agent>> {
+    let (_, number) = run.shared.vouched_for.get().filter(|(handle, _)| *handle == run.handle)?;
+    run.agent.borrow().clone().or_else(|| {
+        let is_first = same(run.log().agent.as_bytes(), run.options.agent.as_bytes());
+        run.shared
+            .agents
+            .0
+            .borrow()
+            .iter()
+            .rfind(|it| number > 0 && it.number == number && is_first)
+            .map(|it| it.agent.clone())
+    })
+}
+
+/// What the current agent is like now. If the run has it already and nothing has changed, the host answers null.
 pub async fn refresh(run: &Run) -> Result<Rc<Agent>, Stop> {
-    if let Some(known) = run.agent.borrow().as_ref().filter(|_| run.shared.vouched_for.get() == Some(run.handle)) {
-        return Ok(known.clone());
-    }
-    let asked = run.question(Ask::Agent, &Json::from(&*run.log().agent), Some(run::CALLBACK_TIMEOUT));
-    let agent = match (asked.answer().await, run.agent.borrow().clone()) {
-        (Answer::Json(description), Some(known)) if description == "null" => return Ok(known),
-        (Answer::Json(description), _) => run.shared.agents.read(description)?,
-        (failed, _) => return Err(failed.into_value(Ask::Agent).err().unwrap_or_else(Stop::interrupted)),
+    let agent = match vouched_for(run) {
+        Some(agent) => agent,
+        None => {
+            let asked = {
+                let (log, is_held) = (run.log(), run.agent.borrow().is_some());
+                run.question(
+                    Ask::Agent,
+                    &object! { "key": &*log.agent, "isHeld": is_held },
+                    Some(run::CALLBACK_TIMEOUT),
+                )
+            };
+            match (asked.answer().await, run.agent.borrow().clone()) {
+                (Answer::Json(_), Some(known)) => known,
+                (Answer::Agent(description, number), _) => run.shared.agents.read(description, number)?,
+                (failed, _) => return Err(failed.into_value(Ask::Agent).err().unwrap_or_else(Stop::interrupted)),
+            }
+        }
     };
     let unpriced = if agent.price.is_none() { Some(&agent.name) } else { agent.unpriced.as_ref() };
     if let Some(name) = unpriced

@@ -119,7 +119,7 @@ impl<'a> Attempt<'a> {
     async fn fetch(&mut self, endpoint: &Rc<Endpoint>, request: Request, url: Option<String>) -> Result<Reply, Failed> {
         let (run, started) = (self.run, self.run.now());
         let target = self.agent.target(endpoint, self.prompt.stream, url);
-        let question = run.shared.port.ask(run.handle, Ask::Fetch, target, request.body);
+        let question = run.put(Asking::Fetch { target, body: request.body }, None);
         let mut relay = Relay::new(run, &self.was_heard);
         loop {
             let answer = self.next(&question, started, true).await?;

@@ -14,9 +14,8 @@ impl Job<'_> {
         let (run, timeout) = (self.run, self.tool.timeout());
         let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
         let key = run.tree().idempotency_key(self.call);
-        let data =
-            object! { "call": self.call, "key": key, "room": self.tool.max_result_bytes(), "timeoutMs": timeout };
-        let question = run.question(Ask::Execute, &data, timeout);
+        let asking = Asking::Execute { call: self.call, key, room: self.tool.max_result_bytes(), timeout };
+        let question = run.put(asking, timeout);
         question.allow_children(&link);
         let answer = question.answer().await;
         note_sent(run, self.call);

@@ -34,7 +34,7 @@ pub use agent::KnownAgents;
 pub use journal::flush;
 pub use lifecycle::{Ending, Program};
 pub use options::Launch;
-pub use port::{Answer, Ask, Cancelled, Outbox, Output, Question, Tell, Thrown};
+pub use port::{Answer, Ask, Asking, Cancelled, Outbox, Output, Question, Tell, Thrown};
 pub use run::{Link, Run, race};
 pub use session::save as save_session;
 pub use stop::{Stop, StopKind};
@@ -103,8 +103,8 @@ impl Machine {
     }
 
     /// Says that this run's agent is as last described, which saves asking if the next input starts a turn.
-    pub fn vouch_for(&self, handle: Handle) {
-        self.shared.vouched_for.set(Some(handle));
+    pub fn vouch_for(&self, handle: Handle, agent: u32) {
+        self.shared.vouched_for.set(Some((handle, agent)));
     }
 
     /// An answer that waits for the next input, which follows at once.

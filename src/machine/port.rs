@@ -3,7 +3,7 @@
 use super::{Handle, Link, Stop};
 use crate::Millis;
 use crate::history::Usage;
-use crate::wire::Head;
+use crate::wire::{Body, Head};
 use crate::{named, text};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -19,7 +19,6 @@ named! {
         HasTool = "hasTool",
         Instructions = "instructions",
         FilterInput = "filterInput",
-        Fetch = "fetch",
         CustomModel = "customModel",
         RetryPolicy = "retryPolicy",
         ParseArguments = "parseArguments",
@@ -48,26 +47,43 @@ named! {
         /// A question of a flow, which names its kind in the data.
         Flow = "flow",
     }
+}
 
-    /// What the host is told, with no answer due.
-    pub enum Tell {
-        Opened = "opened",
-        Event = "event",
-        Restored = "restored",
-        Step = "step",
-        Warning = "warning",
-        Exit = "exit",
-    }
+/// What the host is told, with no answer due. `Tell` in `pkg-js/driver/protocol.ts` has the same order.
+#[derive(Clone, Copy)]
+pub enum Tell {
+    Opened,
+    Event,
+    Restored,
+    Step,
+    Warning,
+    Exit,
+}
+
+/// A question. Those of every turn have shapes of their own, which saves writing and reading JSON.
+pub enum Asking {
+    Json(Ask, String),
+    /// `target` is JSON with the URL and the headers.
+    Fetch {
+        target: Rc<str>,
+        body: Body,
+    },
+    /// Whether the arguments of a call, whose `item` is JSON, fit the schema of the agent's tool.
+    Arguments {
+        call: usize,
+        tool: usize,
+        item: String,
+    },
+    Execute {
+        call: usize,
+        key: String,
+        room: usize,
+        timeout: Option<Millis>,
+    },
 }
 
 pub enum Output {
-    Ask {
-        handle: Handle,
-        id: u32,
-        kind: Ask,
-        data: String,
-        body: Vec<Rc<Vec<u8>>>,
-    },
+    Ask(Handle, u32, Asking),
     Cancel(u32, Cancelled),
     Tell(Handle, Tell, String),
     /// What one request has cost.
@@ -78,13 +94,12 @@ pub enum Output {
     Text(Handle, String),
 }
 
-named! {
-    pub enum Cancelled {
-        /// All that was needed has come.
-        Done = "done",
-        TimedOut = "timedOut",
-        Stopped = "stopped",
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cancelled {
+    /// All that was needed has come.
+    Done,
+    TimedOut,
+    Stopped,
 }
 
 /// Something that the host caught and keeps under `id`.
@@ -95,12 +110,15 @@ pub struct Thrown {
 }
 
 pub enum Answer {
+    /// Empty for null.
     Json(String),
     /// Text as it is. The host may have cut a huge one, which was `length` characters long.
     Text {
         text: String,
         length: u64,
     },
+    /// An agent as JSON, and a number by which the host may name it when it starts a run.
+    Agent(String, u32),
     Head(Head),
     Bytes(Vec<u8>),
     Thrown(Thrown),
@@ -224,9 +242,9 @@ impl Port {
         Question { port: self, slot, cancel: Cell::new(sent.then_some(Cancelled::Stopped)) }
     }
 
-    pub fn ask(&self, handle: Handle, kind: Ask, data: String, body: Vec<Rc<Vec<u8>>>) -> Question<'_> {
+    pub fn ask(&self, handle: Handle, asking: Asking) -> Question<'_> {
         let question = self.open(true);
-        self.send(Output::Ask { handle, id: question.slot.id, kind, data, body });
+        self.send(Output::Ask(handle, question.slot.id, asking));
         question
     }
 

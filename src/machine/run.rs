@@ -6,7 +6,7 @@ use super::journal::Journal;
 use super::model_call::Conversation;
 use super::options::Options;
 use super::port::{Bell, Port};
-use super::{Answer, Ask, Handle, Output, Question, Stop, StopKind, Tell, view};
+use super::{Answer, Ask, Asking, Handle, Output, Question, Stop, StopKind, Tell, view};
 use crate::Millis;
 use crate::history::{Change, Record, RunLog, Step, Tree};
 use crate::json::{self, Json, Value};
@@ -37,8 +37,8 @@ pub struct Shared {
     pub released: Bell,
     pub steps_to: Cell<Option<Handle>>,
     pub live: RefCell<Vec<Weak<Run>>>,
-    /// The run whose agent the host has said, along with the current input, to be as last described.
-    pub vouched_for: Cell<Option<Handle>>,
+    /// The run whose agent the host has said, along with the current input, to be as last described, and its number.
+    pub vouched_for: Cell<Option<(Handle, u32)>>,
     pub agents: Rc<KnownAgents>,
 }
 
@@ -237,7 +237,11 @@ impl Run {
     }
 
     pub fn question(&self, kind: Ask, data: &Json, timeout: Option<Millis>) -> Question<'_> {
-        let question = self.shared.port.ask(self.handle, kind, json::to_string(data), Vec::new());
+        self.put(Asking::Json(kind, json::to_string(data)), timeout)
+    }
+
+    pub(super) fn put(&self, asking: Asking, timeout: Option<Millis>) -> Question<'_> {
+        let question = self.shared.port.ask(self.handle, asking);
         question.set_deadline(timeout.map(|timeout| self.now().saturating_add(timeout)));
         question
     }
@@ -270,7 +274,7 @@ impl Run {
 }
 
 /// Written by hand, since an `async` block would add its code to each of its many callers.
-pub struct Asked<'a>(Question<'a>, Ask);
+pub struct Asked<'a>(pub(super) Question<'a>, pub(super) Ask);
 
 impl Future for Asked<'_> {
     type Output = Result<Value, Stop>;
@@ -284,8 +288,8 @@ impl Future for Asked<'_> {
 impl Answer {
     pub fn into_value(self, kind: Ask) -> Result<Value, Stop> {
         match self {
-            Answer::Json(text) if text == "null" => Ok(Json::Null),
-            Answer::Json(text) => match Json::parse_own(&text) {
+            Answer::Json(text) if text.is_empty() => Ok(Json::Null),
+            Answer::Json(text) | Answer::Agent(text, _) => match Json::parse_own(&text) {
                 Ok(json) => Ok(json.owned()),
                 Err(error) => Err(Stop::user(text!(
                     "The ",

@@ -1,9 +1,10 @@
 //! One tool call: check its arguments, get approval, make sure that it is no repeat, and record its start.
 
 use super::agent::{Agent, Tool};
+use super::run::{Asked, CALLBACK_TIMEOUT};
 use super::*;
 use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, Origin, text_output};
-use crate::json::{Json, JsonError, Value};
+use crate::json::{self, Json, JsonError, Value};
 use crate::{object, text};
 use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
 use std::cell::Cell;
@@ -199,9 +200,8 @@ impl Job<'_> {
             };
             return self.end(NotRun, text, Some(text!("its arguments are not valid JSON: ", fault))).map(|()| false);
         }
-        let data = object! { "call": self.call, "tool": self.tool_index, "item": self.item.borrowed() };
-        let fault = self.run.ask(Ask::ParseArguments, &data);
-        let fault = fault.await?;
+        let asking = Asking::Arguments { call: self.call, tool: self.tool_index, item: json::to_string(&self.item) };
+        let fault = Asked(self.run.put(asking, Some(CALLBACK_TIMEOUT)), Ask::ParseArguments).await?;
         if fault.is_null() {
             return Ok(true);
         }
@@ -265,7 +265,7 @@ impl Job<'_> {
             let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };
             match self.run.question(Ask::Reconcile, &data, self.tool.timeout()).answer().await {
                 Answer::Json(verdict) if verdict == "false" => disproved += 1,
-                Answer::Json(verdict) if verdict == "null" => {}
+                Answer::Json(verdict) if verdict.is_empty() => {}
                 found @ (Answer::Json(_) | Answer::Text { .. }) => {
                     self.resolve(twin, Succeeded, None);
                     return self.deliver(if is_itself { Succeeded } else { NotRun }, found).await.map(|()| None);

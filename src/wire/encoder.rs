@@ -110,7 +110,7 @@ impl Encoder {
             prepared.latest = (Rc::new(open_at_history(body, layout, has_history)), limit, key);
         }
         let (members, output_limit, _) = &prepared.latest;
-        let body = vec![prepared.opening.clone(), members.clone(), self.transcript.written.clone(), Rc::new(ending)];
+        let body = [prepared.opening.clone(), members.clone(), self.transcript.written.clone(), Rc::new(ending)];
         let request = Request { body, output_limit: *output_limit };
         offer.encoded.set(Some(prepared));
         Ok(request)

@@ -4,6 +4,7 @@ use super::encoder::Prepared;
 use crate::Millis;
 use crate::history::{Item, ItemKind, Usage};
 use crate::json::Value;
+use crate::json::words::{pieces, same};
 use crate::{named, typed};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -74,9 +75,11 @@ pub struct Prompt<'a> {
     pub stream: bool,
 }
 
+/// UTF-8 pieces to be joined. The history's piece is shared, not copied.
+pub type Body = [Rc<Vec<u8>>; 4];
+
 pub struct Request {
-    /// UTF-8 pieces to be joined. The history's piece is shared, not copied.
-    pub body: Vec<Rc<Vec<u8>>>,
+    pub body: Body,
     /// The output limit that the body carries.
     pub output_limit: Option<u64>,
 }
@@ -86,8 +89,21 @@ pub struct Request {
 pub struct Head {
     /// 0 for a redirect that a browser hides.
     pub status: u16,
-    /// An object of lower-case names.
-    pub headers: Value,
+    /// Each lower-case name and each value on a line.
+    pub headers: String,
+}
+
+impl Head {
+    /// The value of the first of `names` that has one, or `""`.
+    #[inline(never)]
+    pub(super) fn header(&self, names: &[&str]) -> &str {
+        let (mut lines, mut best) = (pieces(&self.headers, "\n"), (names.len(), ""));
+        while let (Some(name), Some(value)) = (lines.next(), lines.next()) {
+            let rank = names.iter().take(best.0).position(|wanted| same(wanted.as_bytes(), name.as_bytes()));
+            best = rank.filter(|_| !value.is_empty()).map_or(best, |rank| (rank, value));
+        }
+        best.1
+    }
 }
 
 /// A piece of a reply, as it arrives.

@@ -46,13 +46,13 @@ impl Failure {
         let words = text!(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
         let retry_after = hinted_wait(head, &said.details, &words, now);
         let mut kind = classify(status, &words, &said.details, retry_after.is_some());
-        match (head.headers.text("x-should-retry"), &kind) {
+        match (head.header(&["x-should-retry"]), &kind) {
             ("true", FailureKind::Permanent) if !head.is_success() => kind = FailureKind::Transient,
             ("false", FailureKind::Transient) => kind = FailureKind::Permanent,
             _ => {}
         }
         if matches!(head.status, 0 | 300..400) {
-            let target = endpoint.same_origin_url(head.headers.text("location"));
+            let target = endpoint.same_origin_url(head.header(&["location"]));
             kind = target
                 .filter(|_| matches!(head.status, 307 | 308))
                 .map_or(FailureKind::Permanent, FailureKind::Redirect);
@@ -78,8 +78,8 @@ impl Failure {
 }
 
 pub(super) fn request_id(endpoint: &Endpoint, head: &Head, body: &Json) -> Option<String> {
-    let header = head.headers.first_of("x-request-id request-id apim-request-id x-amzn-requestid x-goog-request-id");
-    header.as_str().or(body.get("request_id").as_str()).map(|id| shown(endpoint, id))
+    let id = head.header(&["x-request-id", "request-id", "apim-request-id", "x-amzn-requestid", "x-goog-request-id"]);
+    Some(id).filter(|id| !id.is_empty()).or(body.get("request_id").as_str()).map(|id| shown(endpoint, id))
 }
 
 /// The JSON in `text`, even inside an event or a sentence, or else the text itself.

@@ -44,10 +44,10 @@ impl RetrySettings {
 
 /// The wait that a server asked for: in a header, in Google's error details, or in the message's `words`.
 pub(super) fn hinted_wait(head: &Head, details: &[Value], words: &str, now: Millis) -> Option<Millis> {
-    let header = |names| head.headers.first_of(names).str().trim_ascii();
+    let header = |name| head.header(&[name]).trim_ascii();
     let in_words = |phrase: &str| duration(cut(words, phrase)?.1, 0);
     let until_reset = |remaining, reset| duration(header(reset), 1000).filter(|_| header(remaining) == "0");
-    duration(header("retry-after-ms x-ms-retry-after-ms"), 1)
+    duration(head.header(&["retry-after-ms", "x-ms-retry-after-ms"]).trim_ascii(), 1)
         .or_else(|| duration(header("retry-after"), 1000))
         .or_else(|| Some(http_date(header("retry-after"))?.saturating_sub(now)))
         .or_else(|| details.iter().find_map(|detail| duration(detail.text("retryDelay"), 1000)))

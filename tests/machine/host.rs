@@ -3,8 +3,7 @@
 
 use flyball::Millis;
 use flyball::history::{FORMAT_VERSION, open_records};
-use flyball::json::Json;
-use flyball::machine::{self, Answer, Ask, Cancelled, Input, Launch, Machine, Output, Part, Tell, Thrown};
+use flyball::machine::{self, Answer, Ask, Asking, Cancelled, Input, Launch, Machine, Output, Part, Tell, Thrown};
 use flyball::wire::Head;
 use serde_json::{Value, json};
 use std::collections::{HashMap, VecDeque};
@@ -27,7 +26,7 @@ pub struct Host {
     machine: Machine,
     /// Each after a comma.
     records: String,
-    calls: HashMap<String, Value>,
+    calls: HashMap<usize, Value>,
 }
 
 pub const PAY_TIMEOUT: Millis = 5_000;
@@ -94,26 +93,21 @@ impl Host {
 
     fn carry_out(&mut self, output: Output) -> Option<Input> {
         let event = match output {
-            Output::Ask { id, kind, data, body, .. } => {
-                let answer = |value: Value| Some(Input::Answer(id, Answer::Json(value.to_string())));
-                let data = parse(&data);
-                match kind {
-                    Ask::Agent => return answer(agent()),
-                    Ask::ParseArguments => {
-                        self.calls.insert(data["call"].to_string(), data["item"].clone());
-                        return answer(Value::Null);
+            Output::Ask(_, id, asking) => {
+                let answer = |answer| Some(Input::Answer(id, answer));
+                match asking {
+                    Asking::Json(Ask::Agent, _) => return answer(Answer::Agent(agent().to_string(), 1)),
+                    Asking::Json(Ask::HasStarted, _) => return answer(Answer::Json("true".into())),
+                    Asking::Json(_, data) => panic!("this agent gives the machine no reason to ask {data}"),
+                    Asking::Arguments { call, item, .. } => {
+                        self.calls.insert(call, parse(&item));
+                        return answer(Answer::Json(String::new()));
                     }
-                    Ask::HasStarted => return answer(true.into()),
-                    Ask::Fetch => {
+                    Asking::Fetch { body, .. } => {
                         let bytes: Vec<u8> = body.iter().flat_map(|piece| piece.iter().copied()).collect();
                         Event::Request(id, serde_json::from_slice(&bytes).unwrap())
                     }
-                    Ask::Execute => Event::Execute(
-                        id,
-                        self.calls[&data["call"].to_string()].clone(),
-                        data["key"].as_str().unwrap().into(),
-                    ),
-                    _ => panic!("this agent gives the machine no reason to ask {data}"),
+                    Asking::Execute { call, key, .. } => Event::Execute(id, self.calls[&call].clone(), key),
                 }
             }
             Output::Cancel(id, why) if why != Cancelled::Done => Event::Cancel(id, why),
@@ -131,7 +125,8 @@ impl Host {
     /// Sends a response's head and body, and leaves it open.
     pub fn begin_response(&mut self, id: u32, status: u16, mut headers: Value, body: &str) {
         headers["content-type"] = "application/json".into();
-        let headers = Json::parse(&headers.to_string()).unwrap().owned();
+        let line = |(name, value): (&String, &Value)| format!("{name}\n{}\n", value.as_str().unwrap());
+        let headers = headers.as_object().unwrap().iter().map(line).collect();
         self.feed(Input::Answer(id, Answer::Head(Head { status, headers })));
         self.send_bytes(id, body);
     }
@@ -142,7 +137,7 @@ impl Host {
 
     pub fn respond(&mut self, id: u32, status: u16, headers: Value, body: &str) {
         self.begin_response(id, status, headers, body);
-        self.feed(Input::Answer(id, Answer::Json("null".into())));
+        self.feed(Input::Answer(id, Answer::Json(String::new())));
     }
 
     pub fn give_result(&mut self, id: u32, text: &str) {

@@ -7,7 +7,8 @@ use flyball::wire::FailureKind::{self, *};
 use flyball::wire::{Endpoint, Failure, Head, Protocol, RetrySettings};
 
 fn failure(status: u16, headers: &str, body: &str) -> Failure {
-    let head = Head { status, headers: json(headers) };
+    let headers = json(headers).entries().iter().map(|(name, value)| format!("{name}\n{}\n", value.str())).collect();
+    let head = Head { status, headers };
     read(endpoint(Protocol::Chat), &head, body.as_bytes(), usize::MAX).outcome.unwrap_err()
 }
 

@@ -16,7 +16,7 @@ pub fn endpoint(protocol: Protocol) -> Endpoint {
 }
 
 pub fn head(status: u16) -> Head {
-    Head { status, headers: Json::Null }
+    Head { status, headers: String::new() }
 }
 
 /// All that a caller can see of one response.

@@ -5,7 +5,7 @@ import { toText } from '../../tool-output.js';
 import type { Loose } from '../../types/index.js';
 import { describeThrown, toError, withState } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
-import type { Offer } from './agent.js';
+import type { Offer } from '../offer.js';
 import { callOf } from './tools.js';
 
 /** Null if it passed. */

@@ -4,8 +4,8 @@ import { checkValue, listOf } from '../../options.js';
 import type { Loose } from '../../types/index.js';
 import { toRunItem } from '../items.js';
 import type { LiveRun } from '../live-run.js';
+import type { Offer } from '../offer.js';
 import type { Entry } from '../protocol.js';
-import type { Offer } from './agent.js';
 
 const KINDS: Record<string, Entry['kind']> = {
   input_item: 'input',
@@ -24,8 +24,6 @@ function handoffAt({ offer }: LiveRun, index: number): Handoff<Loose, Loose> {
 export async function handoff(run: LiveRun, { tool, item, invoke }: Loose): Promise<object> {
   const chosen = handoffAt(run, tool);
   const target = invoke ? await chosen.onInvokeHandoff(run.context, item.arguments) : chosen.agent;
-  // The loop forgets its agent at a handoff, even at one to itself.
-  (run.offer as Offer).isCurrent = () => false;
   return { key: run.state.agents.keyOf(target), name: target.name };
 }
 

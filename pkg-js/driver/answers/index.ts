@@ -2,16 +2,13 @@
 import type { Answerer } from '../question.js';
 import { agent, filterInput, hasTool, instructions } from './agent.js';
 import { blockedText, handleError, hook, inputGuardrail, outputGuardrail, parseOutput } from './checks.js';
-import { fetchModel } from './fetch.js';
 import { handoff, handoffFilter } from './handoffs.js';
 import { journalAppend, journalRead, sessionLoad, sessionSave, sessionTail } from './memory.js';
 import { customModel, retryPolicy } from './models.js';
 import {
-  execute,
   formatError,
   hasStarted,
   needsApproval,
-  parseArguments,
   reconcile,
   toolErrorText,
   toolGuardrail,
@@ -25,13 +22,10 @@ export const ANSWERERS: ReadonlyMap<string, Answerer> = /* @__PURE__ */ new Map(
     hasTool,
     instructions,
     filterInput,
-    fetch: fetchModel,
     customModel,
     retryPolicy,
-    parseArguments,
     needsApproval,
     toolGuardrail,
-    execute,
     hasStarted,
     reconcile,
     toolErrorText,

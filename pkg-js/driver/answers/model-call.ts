@@ -8,10 +8,19 @@ const UNBROKEN_PIECES = 16_384;
 const PIECE_BYTES = 256;
 
 /** Starts `work`, which answers the question itself, inside the observers' wrappers. */
-export function observed(run: LiveRun, question: Question, work: () => Promise<void>): typeof ANSWERED {
-  const { observers, steps } = run.tree;
-  const isOwn = ({ kind, parentId }: RunStep): boolean => kind === 'model' && parentId === `run-${run.state.index}`;
-  (observers ? run.around([...steps.values()].find(isOwn), work) : work()).catch((error) => question.fail(error));
+export function observed(
+  question: Question,
+  work: (question: Question) => Promise<void>,
+  step?: string,
+): typeof ANSWERED {
+  const { run } = question;
+  const steps = run.tree.watch?.steps;
+  if (!steps) work(question);
+  else {
+    const isOwnModelCall = (it: RunStep): boolean => it.kind === 'model' && it.parentId === `run-${run.state.index}`;
+    const own = step ? steps.get(step) : [...steps.values()].find(isOwnModelCall);
+    run.around(own, () => work(question)).catch((error) => question.fail(error));
+  }
   return ANSWERED;
 }
 

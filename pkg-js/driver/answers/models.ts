@@ -4,14 +4,14 @@ import { copy } from '../../copy.js';
 import type { Loose, Model, ModelRequest, ModelResponse } from '../../types/index.js';
 import { describeThrown, toError } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
+import type { Offer } from '../offer.js';
 import { Send } from '../protocol.js';
 import type { ANSWERED, Question } from '../question.js';
-import type { Offer } from './agent.js';
 import { observed, pacer } from './model-call.js';
 
 async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promise<ModelRequest> {
   const offer = run.offer as Offer;
-  offer.history = offer.history.slice(0, data.held).concat(data.items);
+  run.history = (run.history ?? []).slice(0, data.held).concat(data.items);
   const note = data.note ? [{ type: 'message', role: 'user', content: data.note } as const] : [];
   const output = outputOf(offer.agent).declaration;
   const modelSettings = { ...offer.settings, toolChoice: data.toolChoice ?? undefined };
@@ -30,7 +30,7 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
   return {
     systemInstructions: data.instructions ?? undefined,
     prompt: offer.agent.prompt && (await offer.agent.getPrompt(run.context)),
-    input: [...offer.history, ...note],
+    input: [...run.history, ...note],
     modelSettings,
     tools: [...functions, ...offer.hosted],
     handoffs: offer.handoffs.map(({ toolName, toolDescription, inputJsonSchema, strictJsonSchema }) => {
@@ -50,7 +50,7 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
     let response = {};
     const pace = pacer(run);
     for await (const event of model.getStreamedResponse(request)) {
-      if (question.cancelled) break;
+      if (question.isCancelled) break;
       run.emitRaw(event);
       hasReasoned ||= event.type === 'reasoning_delta' && event.delta !== '';
       if (event.type === 'response_done') response = { ...copy(event.response), responseId: event.response.id };
@@ -60,7 +60,7 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
     }
     return response;
   };
-  return observed(run, question, async () => {
+  const call = async (): Promise<void> => {
     const request = await requestOf(run, data, question.signal);
     try {
       const { output, usage, responseId, requestId } = await (run.sink ? stream(request) : model.getResponse(request));
@@ -76,7 +76,8 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
         hasReasoned,
       });
     }
-  });
+  };
+  return observed(question, () => call().catch((error) => question.fail(error)));
 }
 
 function countsOf({ inputTokens, outputTokens, inputTokensDetails, outputTokensDetails }: Loose): object {
@@ -92,7 +93,7 @@ export async function retryPolicy(run: LiveRun, data: Loose): Promise<unknown> {
   const error: Loose = toError(data.error, run.tree.thrown);
   const retryAfterMs = data.retryAfterMs ?? undefined;
   const stream = Boolean(run.sink);
-  const request = { modelSettings: settings, input: run.offer?.history };
+  const request = { modelSettings: settings, input: run.history ?? [] };
   const providerAdvice = model.protocol
     ? { suggested, retryAfterMs }
     : await model.getRetryAdvice?.({ request, error, stream, attempt });

@@ -8,9 +8,10 @@ import type { AnyFunctionTool, FunctionCallItem, Loose, ToolCallDetails } from '
 import { toRunItem } from '../items.js';
 import { LINK } from '../link.js';
 import type { LiveRun } from '../live-run.js';
+import { isCurrent, type Offer } from '../offer.js';
 import type { Entry } from '../protocol.js';
 import { ANSWERED, type Question } from '../question.js';
-import type { Offer } from './agent.js';
+import { observed } from './model-call.js';
 
 export type OpenCall = {
   tool: AnyFunctionTool;
@@ -24,22 +25,25 @@ export function callOf(run: LiveRun, call: number): OpenCall {
   return run.calls.get(call) as OpenCall;
 }
 
-export function parseArguments(run: LiveRun, { call, tool: index, item: toolCall }: Loose): unknown {
+export function parseArguments(run: LiveRun, { call, tool: index, item }: Loose): unknown {
   const tool = (run.offer as Offer).tools[index];
-  const open: OpenCall = { tool, parts: partsOf(tool), toolCall };
+  const toolCall = JSON.parse(item);
+  const open: OpenCall = { tool, parts: partsOf(tool), toolCall, args: undefined, details: undefined };
   run.calls.set(call, open);
-  const take = (parsed: Parsed): object | null => {
-    if (parsed.ok) {
-      open.args = parsed.value;
-      return null;
-    }
-    // Without an `errorFunction` to take an error, the model just reads the reason.
-    if (tool.errorFunction === undefined) return { reason: parsed.reason };
-    const error = invalidToolInput(parsed, run.context, toolCall.arguments, { toolCall });
-    return { reason: parsed.reason, cause: run.tree.keep(error) };
-  };
   const parsed = open.parts.parse(JSON.parse(toolCall.arguments));
-  return 'then' in parsed ? parsed.then(take) : take(parsed);
+  return 'then' in parsed ? parsed.then((late) => takeArguments(run, open, late)) : takeArguments(run, open, parsed);
+}
+
+function takeArguments(run: LiveRun, open: OpenCall, parsed: Parsed): object | null {
+  const { tool, toolCall } = open;
+  if (parsed.ok) {
+    open.args = parsed.value;
+    return null;
+  }
+  // Without an `errorFunction` to take an error, the model just reads the reason.
+  if (tool.errorFunction === undefined) return { reason: parsed.reason };
+  const error = invalidToolInput(parsed, run.context, toolCall.arguments, { toolCall });
+  return { reason: parsed.reason, cause: run.tree.keep(error) };
 }
 
 export async function needsApproval(run: LiveRun, { call }: Loose): Promise<boolean> {
@@ -75,20 +79,31 @@ const LAZY_SIGNAL = {
   },
 };
 
-function detailsOf({ tool, toolCall }: OpenCall, { key, timeoutMs }: Loose, question: Question): ToolCallDetails {
-  question.timeoutReason = () => new ToolTimeoutError({ toolName: tool.name, timeoutMs });
-  const details: Loose = { toolCall, idempotencyKey: key };
+function timeoutError({ run, data: { call, timeoutMs } }: Question): ToolTimeoutError {
+  return new ToolTimeoutError({ toolName: callOf(run, call).tool.name, timeoutMs });
+}
+
+function detailsOf({ toolCall }: OpenCall, question: Question): ToolCallDetails {
+  question.timeoutReason = timeoutError;
+  const details: Loose = { toolCall, idempotencyKey: question.data.key };
   details[LINK] = question;
   return Object.defineProperty(details, 'signal', LAZY_SIGNAL);
 }
 
-function deliver(run: LiveRun, { call, room }: Loose, value: unknown, question: Question): void {
-  if (question.cancelled) return;
+function deliver(question: Question, value: unknown): void {
+  if (question.isCancelled) return;
+  const { run } = question;
+  const { call, room } = question.data;
   const failure = value instanceof RemoteFailure ? value : undefined;
   if (failure?.status !== 'unknown') run.state.outputs.set(call, failure ? failure.text : value);
   const output = failure ?? toToolOutput(value);
-  if (typeof output === 'string') question.answerText(output, room);
-  else question.answer(Array.isArray(output) ? output.map((part) => withinRoom(part, room)) : output);
+  if (typeof output !== 'string') {
+    question.answer(Array.isArray(output) ? output.map((part) => withinRoom(part, room)) : output);
+    return;
+  }
+  // The last tool's result is what usually leads to the next turn.
+  const isUnchanged = run.tree.questions.size === 1 && isCurrent(run.offer as Offer, run);
+  question.answerText(output, room, isUnchanged ? run.handle : undefined);
 }
 
 /** The loop cuts a text part, and need not be sent more of it than it could keep. */
@@ -98,20 +113,20 @@ function withinRoom(part: Loose, room: number): object {
     : part;
 }
 
-export function execute(run: LiveRun, data: Loose, question: Question): typeof ANSWERED {
-  const open = callOf(run, data.call);
-  const details = detailsOf(open, data, question);
-  open.details = details;
-  const work = async (): Promise<void> => {
-    try {
-      if (!question.cancelled) deliver(run, data, await open.parts.execute(open.args, run.context, details), question);
-    } catch (error) {
-      question.fail(error);
-    }
-  };
-  if (!run.tree.observers) work();
-  else run.around(run.tree.steps.get(`tool-${data.call}`), work).catch((error) => question.fail(error));
-  return ANSWERED;
+export function execute(run: LiveRun, { call }: Loose, question: Question): typeof ANSWERED {
+  const open = callOf(run, call);
+  open.details = detailsOf(open, question);
+  return observed(question, invoke, run.tree.watch && `tool-${call}`);
+}
+
+async function invoke(question: Question): Promise<void> {
+  const { parts, args, details } = callOf(question.run, question.data.call);
+  try {
+    if (question.isCancelled) return;
+    deliver(question, await parts.execute(args, question.run.context, details as ToolCallDetails));
+  } catch (error) {
+    question.fail(error);
+  }
 }
 
 export function hasStarted(run: LiveRun, call: number): boolean {
@@ -120,12 +135,13 @@ export function hasStarted(run: LiveRun, call: number): boolean {
 
 /** False if the call surely did not act, null if that cannot be told, or else its result. */
 export async function reconcile(run: LiveRun, data: Loose, question: Question): Promise<unknown> {
+  question.data = data;
   const open = callOf(run, data.call);
-  const found = await open.tool.reconcile?.(open.args as never, detailsOf(open, data, question));
+  const found = await open.tool.reconcile?.(open.args as never, detailsOf(open, question));
   if (found === NOT_RUN) return false;
   // `false` is what a look-up such as `ledger.has(order)` gives for nothing found, so it is no result.
   if (found === undefined || found === null || found === false) return null;
-  deliver(run, data, found, question);
+  deliver(question, found);
   return ANSWERED;
 }
 

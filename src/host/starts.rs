@@ -1,4 +1,4 @@
-//! The few JavaScript objects that the wasm touches. js-sys would bring its closure and future support along.
+//! The start times of a rate limit that runs share, as a JavaScript array. js-sys would bring its closure and future support along.
 
 use crate::Millis;
 use crate::budget::rate::StartLog;
@@ -6,17 +6,6 @@ use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 extern "C" {
-    /// Setting a member costs less than returning a string, and nothing when there is none.
-    #[wasm_bindgen(typescript_type = "{ lines: string }")]
-    pub type Outlet;
-    #[wasm_bindgen(method, setter)]
-    pub fn set_lines(this: &Outlet, lines: &str);
-
-    #[wasm_bindgen(typescript_type = "Uint8Array")]
-    pub type Uint8Array;
-    #[wasm_bindgen(method)]
-    pub fn set(this: &Uint8Array, bytes: &[u8], offset: u32);
-
     #[wasm_bindgen(typescript_type = "number[]")]
     pub type Array;
     #[wasm_bindgen(method, getter)]

@@ -1,0 +1,84 @@
+// What `src/host/outlet.rs` calls. The wasm is on the stack, so no code of the caller's runs here: whatever needs some
+// goes to the pump of the run that it belongs to.
+import type { Loose } from '../types/index.js';
+import { fetchModel } from './answers/fetch.js';
+import { ANSWERERS } from './answers/index.js';
+import { execute, parseArguments } from './answers/tools.js';
+import type { Engine } from './engine.js';
+import type { LiveRun } from './live-run.js';
+import type { Answerer, Question } from './question.js';
+import type { Tree } from './tree.js';
+
+function answerJson(run: LiveRun, { kind, json }: Loose, question: Question): unknown {
+  return ((ANSWERERS.get(kind) ?? run.flow) as Answerer)(run, JSON.parse(json), question);
+}
+
+export class Outlet {
+  /** Of the request that is being handed over. */
+  private bytes?: Uint8Array;
+
+  constructor(
+    private readonly tree: Tree,
+    private readonly engine: Engine,
+  ) {}
+
+  records(text: string, replaceAll: boolean): void {
+    this.tree.spill(text, replaceAll);
+  }
+
+  wakeAt(deadline: number): void {
+    this.tree.alarm.setFor(deadline);
+  }
+
+  ask(handle: number, id: number, kind: string, json: string): void {
+    this.tree.runs[handle]?.ask(id, answerJson, { kind, json });
+  }
+
+  target(json: string): void {
+    this.engine.target = JSON.parse(json);
+  }
+
+  body(piece: Uint8Array, at: number, length: number): void {
+    this.bytes ??= new Uint8Array(length);
+    this.bytes.set(piece, at);
+  }
+
+  askFetch(handle: number, id: number): void {
+    this.tree.runs[handle]?.ask(id, fetchModel, { target: this.engine.target, body: this.bytes });
+    this.bytes = undefined;
+  }
+
+  askArguments(handle: number, id: number, call: number, tool: number, item: string): void {
+    this.tree.runs[handle]?.ask(id, parseArguments, { call, tool, item });
+  }
+
+  askExecute(handle: number, id: number, call: number, key: string, room: number, timeoutMs: number): void {
+    this.tree.runs[handle]?.ask(id, execute, { call, key, room, timeoutMs });
+  }
+
+  cancel(id: number, why: number): void {
+    this.tree.questions.get(id)?.cancel(why);
+  }
+
+  tell(handle: number, kind: number, json: string): void {
+    this.tree.runs[handle]?.hear(kind, JSON.parse(json));
+  }
+
+  usage(handle: number, input: number, output: number, cached: number, reasoning: number, estimated: boolean): void {
+    this.tree.runs[handle]?.hearUsage({
+      inputTokens: input,
+      outputTokens: output,
+      cachedTokens: cached,
+      reasoningTokens: reasoning,
+      estimated,
+    });
+  }
+
+  text(handle: number, delta: string): void {
+    this.tree.runs[handle]?.hearText(delta);
+  }
+
+  providerEvent(handle: number, json: string): void {
+    this.tree.runs[handle]?.hearProvider(json);
+  }
+}
