@@ -92,5 +92,5 @@ export {
 export * from './turn-limit.js';
 export * from './turn-stats.js';
 export type * from './types/index.js';
-export type * from './usage.js';
-export { RequestUsage, Usage } from './usage.js';
+
+export { RequestUsage, type RequestUsageData, type RequestUsageInput, Usage, type UsageData, type UsageInput } from './usage.js';

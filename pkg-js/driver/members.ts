@@ -2,7 +2,8 @@ import type { Loose } from '../types/index.js';
 
 /** Values that something was made from. The first pass over them takes them in. Later ones compare, and copy nothing. */
 export class Members {
-  private readonly values: unknown[] = [];
+  // Out of sight of logs, as a key may be among them.
+  readonly #values: unknown[] = [];
   private isFirstPass = true;
   private isSame = true;
   private at = 0;
@@ -13,8 +14,8 @@ export class Members {
   }
 
   one(value: unknown): void {
-    if (this.isFirstPass) this.values.push(value);
-    else if (this.values[this.at++] !== value) this.isSame = false;
+    if (this.isFirstPass) this.#values.push(value);
+    else if (this.#values[this.at++] !== value) this.isSame = false;
   }
 
   each(holder: Loose): void {
@@ -32,7 +33,7 @@ export class Members {
 
   /** Whether all were as in the first pass. */
   end(): boolean {
-    const isSame = this.isFirstPass || (this.isSame && this.at === this.values.length);
+    const isSame = this.isFirstPass || (this.isSame && this.at === this.#values.length);
     this.isFirstPass = false;
     return isSame;
   }
