@@ -93,4 +93,11 @@ export * from './turn-limit.js';
 export * from './turn-stats.js';
 export type * from './types/index.js';
 
-export { RequestUsage, type RequestUsageData, type RequestUsageInput, Usage, type UsageData, type UsageInput } from './usage.js';
+export {
+  RequestUsage,
+  type RequestUsageData,
+  type RequestUsageInput,
+  Usage,
+  type UsageData,
+  type UsageInput,
+} from './usage.js';

@@ -5,17 +5,17 @@
 
 mod parse;
 mod paths;
+mod scan;
 mod typed;
 pub mod words;
 mod write;
 
 use std::borrow::Cow;
 use words::same;
-use write::written;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
-pub use typed::{Reading, Typed, Writable, camel_case, write_after};
+pub use typed::{Reading, Typed, Writable, camel_case, close_at, write_after};
 pub use write::{put, to_string, write, write_count, write_text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,7 +37,10 @@ static NULL: Value = Json::Null;
 
 #[inline(never)]
 pub fn copy(text: &str) -> String {
-    written(text.len(), &mut |out| put(out, text.as_bytes()))
+    let mut bytes = Vec::with_capacity(text.len());
+    put(&mut bytes, text.as_bytes());
+    // SAFETY: these are the bytes of a `str`.
+    unsafe { String::from_utf8_unchecked(bytes) }
 }
 
 /// A string that outlives the text it was read from.
@@ -116,10 +119,10 @@ impl<'a> Json<'a> {
         *self.member(key.into()) = value.into();
     }
 
-    /// An empty object.
+    /// An empty object, with room for two more members, as many get later.
     #[inline(never)]
     pub fn with_room(members: usize) -> Self {
-        Json::Map(Vec::with_capacity(members))
+        Json::Map(Vec::with_capacity(members + 2))
     }
 
     /// Adds a member that is known not to be there yet.
@@ -130,7 +133,8 @@ impl<'a> Json<'a> {
 
     #[inline(never)]
     fn push_member(&mut self, key: &'static str, value: Json<'a>) {
-        self.members().push((key.into(), value));
+        let members = if let Json::Map(members) = self { members } else { self.members() };
+        members.push((key.into(), value));
     }
 
     /// Removes a member and returns it, or null.

@@ -1,7 +1,8 @@
 //! Text to tree, with a bound on nesting. hifijson has the grammar and the escapes, and serde_json reads fractions.
 
 use super::Json;
-use super::write::{plain_bytes, put, put_start};
+use super::scan::{ESCAPED, span};
+use super::write::{put, put_plain};
 use hifijson::Read;
 use hifijson::escape::{self, Lex as _};
 use hifijson::token::{Expect, Lex as _};
@@ -171,7 +172,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
         self.take_next();
-        let plain = self.take(plain_bytes(self.rest));
+        let plain = self.take(span(self.rest, b' ', ESCAPED));
         if self.peek_next() != Some(b'"') {
             return self.escaped(plain).map(Cow::Owned).ok_or(Fault::Unexpected);
         }
@@ -205,9 +206,7 @@ impl<'a> Cursor<'a> {
                 true => text.push(character as u8),
                 false => put(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
             }
-            let plain = plain_bytes(self.rest);
-            put_start(&mut text, self.rest, plain);
-            self.take(plain);
+            self.take(put_plain(&mut text, self.rest));
         }
     }
 

@@ -1,5 +1,6 @@
 //! The edits and look-ups on a JSON tree that codecs need. A path is member names joined by dots.
 
+use crate::scan::span;
 use crate::words::{one_of, pieces, same};
 use crate::{Json, Value, copy, string};
 use std::borrow::Cow;
@@ -16,7 +17,7 @@ impl<'a> Json<'a> {
     fn follow(&self, paths: &mut &[u8]) -> &Json<'a> {
         let mut json = self;
         loop {
-            let length = paths.iter().position(|byte| matches!(byte, b'.' | b' ')).unwrap_or(paths.len());
+            let length = span(paths, b'!', [b'.']);
             json = json.list().first().unwrap_or(json).named(paths.split_off(..length).unwrap_or_default());
             if paths.split_off_first() != Some(&b'.') {
                 return json;

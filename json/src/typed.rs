@@ -89,8 +89,8 @@ macro_rules! leaves {
 }
 
 leaves! {
-    () => |json| json.is_null().then_some(()), |out, _unit| write(out, &Json::Null);
-    bool => |json| json.as_bool(), |out, flag| write(out, &Json::Bool(*flag));
+    () => |json| json.is_null().then_some(()), |out, _unit| put(out, b"null");
+    bool => |json| json.as_bool(), |out, flag| put(out, if *flag { b"true" } else { b"false" });
     u64 => |json| json.as_u64(), |out, number| write_count(out, (*number).min(i64::MAX as u64));
     u16 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
     u32 => |json| json.as_u64().and_then(|number| number.try_into().ok()), |out, number| write_count(out, u64::from(*number));
@@ -138,22 +138,29 @@ impl<T: Typed> Typed for Vec<T> {
 
 impl<T: Writable> Writable for Vec<T> {
     fn write_to(&self, out: &mut Vec<u8>) {
-        out.push(b'[');
+        let start = out.len();
         for item in self {
-            write_after(out, "", item);
+            write_after(out, ",", item);
         }
-        out.push(b']');
+        close_at(out, start, b'[');
     }
 }
 
-/// Writes a member, whose `key` has its quotes and colon, or with no `key` an element, after a comma if it is not the first.
-#[inline(never)]
-pub fn write_after(out: &mut Vec<u8>, key: &str, value: &dyn Writable) {
-    if !matches!(out.last(), Some(b'[' | b'{')) {
-        out.push(b',');
-    }
-    put(out, key.as_bytes());
+/// Writes a value after its comma, and for a member its quoted key and colon.
+#[inline(always)]
+pub fn write_after(out: &mut Vec<u8>, lead: &str, value: &(impl Writable + ?Sized)) {
+    put(out, lead.as_bytes());
     value.write_to(out);
+}
+
+/// Makes a list or an object of what has been written from `start` on. The first comma gives way to the `bracket`.
+#[inline(never)]
+pub fn close_at(out: &mut Vec<u8>, start: usize, bracket: u8) {
+    match out.get_mut(start) {
+        Some(comma) => *comma = bracket,
+        None => out.push(bracket),
+    }
+    out.push(if bracket == b'[' { b']' } else { b'}' });
 }
 
 /// `snake` in camel case, and how many of the bytes that takes.
@@ -207,9 +214,9 @@ macro_rules! typed {
 
         impl $crate::Writable for $name {
             fn write_to(&self, out: &mut Vec<u8>) {
-                out.push(b'{');
-                $($crate::write_after(out, $crate::camel!(concat!("\"", stringify!($field), "\":")), &self.$field);)*
-                out.push(b'}');
+                let start = out.len();
+                $($crate::write_after(out, $crate::camel!(concat!(",\"", stringify!($field), "\":")), &self.$field);)*
+                $crate::close_at(out, start, b'{');
             }
         }
     )*};

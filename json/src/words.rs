@@ -1,5 +1,6 @@
 //! Searching and joining strings, without `str`'s generic patterns or `format!`, which add wasm at each of their uses.
 
+use crate::scan::{span, word};
 use crate::write::written;
 use crate::{Json, JsonError, write, write_count};
 use std::borrow::Cow;
@@ -13,10 +14,7 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
 #[inline(never)]
 fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
     if a.len() < 8 {
-        return match (a.first_chunk::<4>(), b.first_chunk::<4>()) {
-            (Some(ours), Some(theirs)) => ours == theirs && a.last_chunk::<4>() == b.last_chunk::<4>(),
-            _ => a.first() == b.first() && a.get(1) == b.get(1) && a.last() == b.last(),
-        };
+        return word(a) == word(b);
     }
     let ends_alike = a.last_chunk::<8>() == b.last_chunk::<8>();
     while let (Some((ours, after)), Some((theirs, beyond))) = (a.split_first_chunk::<8>(), b.split_first_chunk::<8>()) {
@@ -67,7 +65,15 @@ pub fn pieces<'a>(text: &'a str, separator: &'static str) -> Pieces<'a> {
 /// Whether `word` is one of the space-separated `words`.
 #[inline(never)]
 pub fn one_of(word: &str, words: &str) -> bool {
-    words.as_bytes().split(|byte| *byte == b' ').any(|candidate| same(candidate, word.as_bytes()))
+    let mut rest = words.as_bytes();
+    while let Some((candidate, after)) = rest.split_at_checked(span(rest, b'!', [])) {
+        match after {
+            _ if same(candidate, word.as_bytes()) => return true,
+            [_space, next @ ..] => rest = next,
+            [] => break,
+        }
+    }
+    false
 }
 
 /// Whether `text` holds one of the `|`-separated `phrases`.
@@ -105,8 +111,9 @@ wordings! {
     usize => |count, out| write_count(out, *count as u64);
     Json<'_> => |json, out| write(out, json);
     JsonError => |error, out| error.message().add_to(out);
-    Hex => |hex, out| for place in (0..16).rev().filter(|place| *place < hex.1 || hex.0 >> (4 * place) != 0) {
-        out.push(b"0123456789abcdef"[(hex.0 >> (4 * place)) as usize & 15]);
+    Hex => |hex, out| {
+        let digits: [u8; 16] = std::array::from_fn(|at| b"0123456789abcdef"[(hex.0 >> (60 - 4 * at)) as usize & 15]);
+        crate::write::put(out, &digits[(hex.0.leading_zeros() / 4).min(16u32.saturating_sub(hex.1)) as usize..])
     };
 }
 

@@ -2,7 +2,7 @@
 //! byte by byte, which took a tenth of a long run.
 
 use super::Json;
-use std::mem::MaybeUninit;
+use super::scan::{ESCAPED, first_in, word};
 
 /// Appends `value` as JSON text.
 #[inline(never)]
@@ -41,33 +41,45 @@ pub fn write(out: &mut Vec<u8>, value: &Json) {
 /// Appends `bytes`. A copy of unknown length is a call out of wasm, so short ones go as two pieces that may overlap.
 #[inline(never)]
 pub fn put(out: &mut Vec<u8>, bytes: &[u8]) {
-    fn ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[u8]) {
-        for at in [0, from.len() - N] {
-            to[at..at + N].copy_from_slice(&<[u8; N]>::try_from(&from[at..at + N]).unwrap().map(MaybeUninit::new));
+    let count = bytes.len();
+    let (from, to) = (bytes.as_ptr(), room(out, count));
+    // SAFETY: `to` has room for `count` bytes, and each case copies all of them and no others.
+    unsafe {
+        let ends = |size: usize| {
+            to.copy_from_nonoverlapping(from, size);
+            to.add(count - size).copy_from_nonoverlapping(from.add(count - size), size);
+        };
+        if count >= 8 {
+            match count {
+                ..=16 => ends(8),
+                17..=32 => ends(16),
+                _ => to.copy_from_nonoverlapping(from, count),
+            }
+        } else if count >= 4 {
+            ends(4)
+        } else if count >= 2 {
+            ends(2)
+        } else if count == 1 {
+            ends(1)
         }
+        out.set_len(out.len() + count);
     }
-    if out.capacity() - out.len() < bytes.len() {
-        grow(out, bytes.len());
+}
+
+/// The end of `out`, after which there is room for `count` bytes.
+#[inline(always)]
+fn room(out: &mut Vec<u8>, count: usize) -> *mut u8 {
+    if out.capacity() - out.len() < count {
+        grow(out, count);
     }
-    let room = &mut out.spare_capacity_mut()[..bytes.len()];
-    match bytes.len() {
-        0 => {}
-        1 => ends::<1>(room, bytes),
-        2..4 => ends::<2>(room, bytes),
-        4..8 => ends::<4>(room, bytes),
-        8..16 => ends::<8>(room, bytes),
-        16..=32 => ends::<16>(room, bytes),
-        _ => return out.extend_from_slice(bytes),
-    }
-    // SAFETY: the two ends cover all of `room`.
-    unsafe { out.set_len(out.len() + bytes.len()) }
+    out.as_mut_ptr().wrapping_add(out.len())
 }
 
 /// wasm memory never shrinks, so a large buffer grows by an eighth and does not double.
 #[inline(never)]
 fn grow(out: &mut Vec<u8>, needed: usize) {
     let total = out.len() + needed;
-    out.reserve_exact(needed + if total < 1 << 20 { total.max(32) } else { total / 8 });
+    out.reserve_exact(needed + if total < 1 << 20 { total.max(96) } else { total / 8 });
 }
 
 fn close(out: &mut Vec<u8>, bracket: u8) {
@@ -85,45 +97,23 @@ pub fn write_count(out: &mut Vec<u8>, count: u64) {
     }
 }
 
-/// How many bytes at the start of `text` need no escape.
+/// Appends the bytes at the start of `text` that need no escape, and gives their number.
 #[inline(always)]
-pub(crate) fn plain_bytes(text: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
+pub(crate) fn put_plain(out: &mut Vec<u8>, text: &[u8]) -> usize {
     let mut at = 0;
-    while let Some(word) = text[at..].first_chunk().map(|bytes| u64::from_le_bytes(*bytes)) {
-        // A byte's top bit is left set if it is below a space, a quote or a backslash.
-        let (quotes, slashes) = (word ^ (ONES * b'"' as u64), word ^ (ONES * b'\\' as u64));
-        let borrows = word.wrapping_sub(ONES * 0x20) | quotes.wrapping_sub(ONES) | slashes.wrapping_sub(ONES);
-        let found = borrows & !word & (ONES << 7);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
+    loop {
+        // It is quicker to copy a whole word and count only some of it.
+        let word = word(text.get(at..).unwrap_or_default());
+        let plain = first_in(word, b' ', ESCAPED);
+        // SAFETY: there is room for the word, and `plain` is at most its size.
+        unsafe {
+            room(out, 8).cast::<[u8; 8]>().write(word.to_le_bytes());
+            out.set_len(out.len() + plain);
         }
-        at += 8;
-    }
-    while at < text.len() && text[at] >= 0x20 && text[at] != b'"' && text[at] != b'\\' {
-        at += 1;
-    }
-    at
-}
-
-/// As `put`, for a length that is known when compiling, which makes it a few stores.
-#[inline(always)]
-fn put_exactly<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N]) {
-    if out.capacity() - out.len() < N {
-        grow(out, N);
-    }
-    out.extend_from_slice(bytes);
-}
-
-/// Appends the first `count` of `bytes`. Between escapes they are few, and it is quicker to copy more and take some back.
-#[inline(always)]
-pub(crate) fn put_start(out: &mut Vec<u8>, bytes: &[u8], count: usize) {
-    match bytes.first_chunk::<32>().filter(|block| count <= block.len()) {
-        Some(block) => {
-            put_exactly(out, block);
-            out.truncate(out.len() - block.len() + count);
+        at += plain;
+        if plain < 8 {
+            return at;
         }
-        None => put(out, &bytes[..count]),
     }
 }
 
@@ -132,14 +122,14 @@ pub fn write_text(out: &mut Vec<u8>, text: &str) {
     // The letter for each control character from the backspace on.
     const LETTERS: &[u8] = b"btnufr";
     let mut rest = text.as_bytes();
+    room(out, rest.len() + 10);
     out.push(b'"');
     loop {
-        let plain = plain_bytes(rest);
-        put_start(out, rest, plain);
-        let [byte, after @ ..] = &rest[plain..] else { return out.push(b'"') };
+        let Some([byte, after @ ..]) = rest.get(put_plain(out, rest)..) else { return out.push(b'"') };
         let letter =
             if *byte >= b' ' { *byte } else { *LETTERS.get(usize::from(byte.wrapping_sub(8))).unwrap_or(&b'u') };
-        put_exactly(out, &[b'\\', letter]);
+        out.push(b'\\');
+        out.push(letter);
         if letter == b'u' {
             put(out, &[b'0', b'0', b'0' + (byte >> 4), b"0123456789abcdef"[usize::from(byte & 15)]]);
         }

@@ -83,7 +83,6 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   const { decisions } = state.runContext;
   const rate = ownRate(settings, parent);
   const loopOptions = {
-    runId,
     agent: flow?.name ?? agent?.name,
     flow: flow?.spec,
     given: {
@@ -113,7 +112,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   if (store) state.durable = () => ({ store, runId });
   bind(run, signal);
   if (agent && !saved) run.offer = knownOffer(run, agent);
-  tree.start(run.handle, run.offer?.number ?? 0, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  tree.start(run.handle, run.offer?.number ?? 0, runId, JSON.stringify(loopOptions), inputText, records, rate?.starts);
   if (signal?.aborted) run.abort(signal.reason);
   return run;
 }

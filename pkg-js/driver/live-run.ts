@@ -95,7 +95,7 @@ export class LiveRun {
 
   ask(id: number, answerer: Answerer, data: object): void {
     const question = new Question(this, id, answerer, data);
-    this.tree.questions.set(id, question);
+    this.tree.open(question);
     this.pump(question);
   }
 
@@ -262,7 +262,7 @@ export class LiveRun {
     for (const observer of observers) this.pump(() => observer.onStep?.(step, steps));
   }
 
-  private exit({ run, agent, output, error, report: text, passedUp, tookUp }: Exit): void {
+  exit({ run, agent, output, error, report: text, passedUp, tookUp }: Exit): void {
     const { state, parsed, tree } = this;
     const { records } = tree;
     let report: RunReport | undefined;

@@ -39,8 +39,11 @@ export class Outlet {
   }
 
   body(piece: Uint8Array, at: number, length: number): void {
-    this.bytes ??= new Uint8Array(length);
-    this.bytes.set(piece, at);
+    if (piece.length === length) this.bytes = piece.slice();
+    else {
+      this.bytes ??= new Uint8Array(length);
+      this.bytes.set(piece, at);
+    }
   }
 
   askFetch(handle: number, id: number): void {
@@ -57,11 +60,15 @@ export class Outlet {
   }
 
   cancel(id: number, why: number): void {
-    this.tree.questions.get(id)?.cancel(why);
+    this.tree.questions[id]?.cancel(why);
   }
 
   tell(handle: number, kind: number, json: string): void {
     this.tree.runs[handle]?.hear(kind, JSON.parse(json));
+  }
+
+  completed(handle: number, run: number, agent: string, output: string): void {
+    this.tree.runs[handle]?.exit({ run, agent, output, error: null, tookUp: true });
   }
 
   usage(handle: number, input: number, output: number, cached: number, reasoning: number, estimated: boolean): void {

@@ -86,6 +86,6 @@ export type Exit = {
   tookUp?: boolean;
   /** The stop went on to the parent run, so the code that started this one must not carry on. */
   passedUp?: boolean;
-  /** Null if the records have it. */
-  report?: string | null;
+  /** Absent if the records have it. */
+  report?: string;
 };

@@ -79,7 +79,7 @@ export class Question {
     if (this.isCancelled) return ANSWERED;
     const goesOn = run.beforeAnswer();
     run.tree.send(kind, id, text, number, unchanged);
-    run.tree.questions.delete(id);
+    run.tree.forget(id);
     if (goesOn) run.goOn();
     return ANSWERED;
   }
@@ -96,7 +96,7 @@ export class Question {
   cancel(why: number): void {
     this.isCancelled = true;
     this.why = why;
-    this.run.tree.questions.delete(this.id);
+    this.run.tree.forget(this.id);
     if (why === Cancelled.done && !this.reader) return;
     this.run.pump(() => {
       this.abort();

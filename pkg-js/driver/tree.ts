@@ -2,7 +2,7 @@
 import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
 import { Alarm } from './alarm.js';
-import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
+import { abandon, currentEngine, type Engine, join, leave, linkParts } from './engine.js';
 import type { LiveRun } from './live-run.js';
 import { Outlet } from './outlet.js';
 import { Cancelled, Send } from './protocol.js';
@@ -24,7 +24,11 @@ export class Tree {
   readonly records: Records;
   /** By handle, while they are live. */
   readonly runs: (LiveRun | undefined)[] = [];
-  readonly questions = new Map<number, Question>();
+  /** By id, while they are open. */
+  readonly questions: (Question | undefined)[] = [];
+  openQuestions = 0;
+  /** Its place among the engine's users. */
+  place = 0;
   /** What callbacks threw. The loop refers to each by its place here. */
   readonly thrown: unknown[] = [];
   readonly alarm = new Alarm(this);
@@ -46,7 +50,7 @@ export class Tree {
     this.records.live = this;
     this.#wasm = { engine, driver, outlet: new Outlet(this, engine) };
     this.keptFrom = this.unreadFrom = this.keptTo = driver.kept_from();
-    engine.users.add(this);
+    join(engine, this);
   }
 
   get isLive(): boolean {
@@ -63,12 +67,30 @@ export class Tree {
     this.runs[handle] = undefined;
   }
 
+  open(question: Question): void {
+    this.openQuestions++;
+    this.questions[question.id] = question;
+  }
+
+  forget(id: number): void {
+    if (this.questions[id]) this.openQuestions--;
+    this.questions[id] = undefined;
+  }
+
   keep(error: unknown): number {
     return this.thrown.push(error) - 1;
   }
 
-  start(handle: number, agent: number, options: string, input: string, records?: string, starts?: number[]): void {
-    this.feed((driver, now) => driver.start(now, handle, agent, options, input, records, starts));
+  start(
+    handle: number,
+    agent: number,
+    runId: string,
+    options: string,
+    input: string,
+    records?: string,
+    starts?: number[],
+  ): void {
+    this.feed((driver, now) => driver.start(now, handle, agent, runId, options, input, records, starts));
   }
 
   /** `unchanged` is the handle of a run whose agent is as it was last described. */
@@ -140,7 +162,7 @@ export class Tree {
   /** Called by the engine after a trap. The records so far still tell what each run had done. */
   crash(cause: unknown): void {
     this.close();
-    for (const question of this.questions.values()) question.cancel(Cancelled.stopped);
+    for (const question of this.questions) question?.cancel(Cancelled.stopped);
     for (const run of this.runs) run?.crash(cause);
   }
 
@@ -156,8 +178,7 @@ export class Tree {
       if (this.liveRuns) return;
       this.close();
       driver.free();
-      engine.users.delete(this);
-      retireIfSwollen(engine);
+      leave(engine, this);
     } catch (cause) {
       abandon(engine, cause);
     }

@@ -2,7 +2,7 @@
 
 use super::{CallKind, CallStatus, Entry, Item, Usage};
 use crate::Millis;
-use crate::json::{Json, Reading, Typed, Value, Writable};
+use crate::json::{Json, Reading, Typed, Value, Writable, write_after};
 use crate::{named, typed};
 
 pub struct Record {
@@ -21,13 +21,11 @@ macro_rules! changes {
         impl Record {
             /// Appends `[type, run, at, data]`.
             pub fn write(&self, out: &mut Vec<u8>) {
-                let name = match &self.change { $(Change::$variant(_) => $name,)* };
+                let start = match &self.change { $(Change::$variant(_) => concat!("[\"", $name, "\","),)* };
                 let data: &dyn Writable = match &self.change { $(Change::$variant(data) => data,)* };
-                out.push(b'[');
-                $crate::json::write_text(out, name);
-                for element in [&self.run, &self.at as &dyn Writable, data] {
-                    $crate::json::write_after(out, "", element);
-                }
+                write_after(out, start, &self.run);
+                write_after(out, ",", &self.at);
+                write_after(out, ",", data);
                 out.push(b']');
             }
 

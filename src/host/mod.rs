@@ -11,7 +11,7 @@ use crate::budget::rate::StartLog;
 use crate::flow::flow_program;
 use crate::history::{self, FORMAT_VERSION};
 use crate::json::{self, Json};
-use crate::machine::{self, Answer, Input, KnownAgents, Launch, Machine, Outbox, Part, Program, Thrown};
+use crate::machine::{self, Answer, Input, Launch, Machine, Memory, Outbox, Part, Program, Thrown};
 use crate::wire::Head;
 use crate::{Millis, object};
 use starts::Array;
@@ -25,7 +25,7 @@ const LONGEST_TIMER: Millis = i32::MAX as Millis - 1;
 const KEPT_BYTES: usize = 4 << 10;
 
 thread_local! {
-    static AGENTS: Rc<KnownAgents> = Rc::default();
+    static MEMORY: Rc<Memory> = Rc::default();
 }
 
 #[wasm_bindgen]
@@ -43,7 +43,9 @@ impl Driver {
     #[wasm_bindgen(constructor)]
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
-        Self { machine: Machine::new(AGENTS.with(Rc::clone)), kept: Vec::with_capacity(KEPT_BYTES), deadline: None }
+        let machine = Machine::new(MEMORY.with(Rc::clone));
+        machine.outbox().records.reserve(KEPT_BYTES / 4);
+        Self { machine, kept: Vec::with_capacity(KEPT_BYTES), deadline: None }
     }
 
     pub fn kept_from(&self) -> *const u8 {
@@ -77,6 +79,7 @@ impl Driver {
         now: f64,
         handle: u32,
         agent: u32,
+        run_id: String,
         options: String,
         input: String,
         records: Option<String>,
@@ -84,7 +87,7 @@ impl Driver {
     ) -> *const u8 {
         self.machine.vouch_for(handle, agent);
         let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
-        let launch = Launch { options, input, records: records.unwrap_or_default(), shared_rate };
+        let launch = Launch { run_id, options, input, records: records.unwrap_or_default(), shared_rate };
         let program: Program =
             |run| if run.options.flow.is_null() { machine::agent_program(run) } else { flow_program(run) };
         self.feed(now, Input::Start(handle, launch, program))

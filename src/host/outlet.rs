@@ -1,5 +1,6 @@
 //! Handing the machine's outputs to `pkg-js/driver/outlet.ts`, which only notes them.
 
+use crate::json;
 use crate::machine::{Asking, Output};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -21,11 +22,15 @@ extern "C" {
     fn ask_execute(handle: u32, id: u32, call: usize, key: &str, room: usize, timeout: f64);
     fn cancel(id: u32, why: u8);
     fn tell(handle: u32, kind: u8, data: &str);
+    fn completed(handle: u32, run: usize, agent: &str, output: &str);
     fn usage(handle: u32, input: f64, output: f64, cached: f64, reasoning: f64, estimated: bool);
     fn text(handle: u32, delta: &str);
     #[wasm_bindgen(js_name = providerEvent)]
     fn provider_event(handle: u32, json: &str);
 }
+
+/// Up to this size, copying a body twice is quicker than a call for each piece.
+const JOINED_BYTES: usize = 8 << 10;
 
 thread_local! {
     /// Most requests go where the last one went, which the host remembers.
@@ -40,10 +45,16 @@ pub fn hand_over(output: Output) {
                 target(&next);
             }
             let length = pieces.iter().map(|piece| piece.len()).sum();
-            pieces.iter().fold(0, |at, piece| {
-                body(piece, at, length);
-                at + piece.len()
-            });
+            if length <= JOINED_BYTES {
+                let mut joined = Vec::with_capacity(length);
+                pieces.iter().for_each(|piece| json::put(&mut joined, piece));
+                body(&joined, 0, length);
+            } else {
+                pieces.iter().fold(0, |at, piece| {
+                    body(piece, at, length);
+                    at + piece.len()
+                });
+            }
             ask_fetch(handle, id);
         }
         Output::Ask(handle, id, Asking::Arguments { call, tool, item }) => ask_arguments(handle, id, call, tool, &item),
@@ -52,6 +63,7 @@ pub fn hand_over(output: Output) {
         }
         Output::Cancel(id, why) => cancel(id, why as u8),
         Output::Tell(handle, kind, data) => tell(handle, kind as u8, &data),
+        Output::Completed { handle, run, agent, output } => completed(handle, run, &agent, &output),
         Output::Usage(handle, it) => {
             let [input, output, cached, reasoning] =
                 [it.input_tokens, it.output_tokens, it.cached_tokens, it.reasoning_tokens].map(|count| count as f64);

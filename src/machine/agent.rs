@@ -180,6 +180,7 @@ fn vouched_for(run: &Run) -> Option<Rc<Agent>> {
     run.agent.borrow().clone().or_else(|| {
         let is_first = same(run.log().agent.as_bytes(), run.options.agent.as_bytes());
         run.shared
+            .memory
             .agents
             .0
             .borrow()
@@ -204,7 +205,7 @@ pub async fn refresh(run: &Run) -> Result<Rc<Agent>, Stop> {
             };
             match (asked.answer().await, run.agent.borrow().clone()) {
                 (Answer::Json(_), Some(known)) => known,
-                (Answer::Agent(description, number), _) => run.shared.agents.read(description, number)?,
+                (Answer::Agent(description, number), _) => run.shared.memory.agents.read(description, number)?,
                 (failed, _) => return Err(failed.into_value(Ask::Agent).err().unwrap_or_else(Stop::interrupted)),
             }
         }

@@ -194,7 +194,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if run.parent.is_some() || !journal.is_on.get() {
         return Ok(());
     }
-    let run_id = &run.options.run_id;
+    let run_id = &run.run_id;
     if run.tree().run_id != *run_id {
         return Err(Stop::user(text!("This state belongs to run \"", run.tree().run_id, "\", not \"", run_id, "\".")));
     }

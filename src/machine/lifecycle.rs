@@ -1,10 +1,9 @@
 //! A run from start to exit. Every way out passes through `live`, so each gets a state and a report.
 
-use super::options::Options;
 use super::run::Shared;
 use super::*;
 use crate::history::{Change, Halt};
-use crate::json::{Json, Value};
+use crate::json::Value;
 use crate::object;
 use std::cell::Cell;
 
@@ -37,13 +36,14 @@ impl Ending {
 }
 
 pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, program: Program) {
-    let options: Options = Json::parse_own(&launch.options).unwrap_or_default().decode_or_default();
+    let options = shared.memory.options.read(std::mem::take(&mut launch.options));
     let run = Rc::new(Run {
         parent: options.parent.and_then(|question| shared.port.link(question)),
         brakes: brakes::Brakes::new(launch.shared_rate.take()),
         wants_events: Cell::new(options.stream),
         shared,
         handle,
+        run_id: std::mem::take(&mut launch.run_id),
         options,
         index: Default::default(),
         took_up: Default::default(),
@@ -124,7 +124,7 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
             halt = halt_of(&outcome);
         }
     }
-    leave(run, &outcome, &halt);
+    leave(run, outcome, &halt);
 }
 
 /// Does `work` unless the run is halted first, then waits for the runs that it started to wind up.
@@ -198,9 +198,9 @@ fn halt_of(outcome: &Outcome) -> Halt {
     }
 }
 
-fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
+fn leave(run: &Run, mut outcome: Outcome, halt: &Halt) {
     let mut passed_up = false;
-    if let (Some(link), Err(stop)) = (&run.parent, outcome) {
+    if let (Some(link), Err(stop)) = (&run.parent, &outcome) {
         let is_the_parents = stop.kind == StopKind::Interrupted || stop.kind == StopKind::User && stop.cause.is_none();
         passed_up = stop.is_above(run.index()) || link.surfaces && is_the_parents;
         if passed_up {
@@ -209,7 +209,19 @@ fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
         link.last_stop.replace(Some((run.index(), stop.clone())));
     }
     // The records give a finished run's report whenever it is asked for, and mostly it is not.
-    let is_news = halt.reason != "completed" || !run.took_up.get() || run.log().is_flow;
+    if let Ok(ending) = &mut outcome
+        && halt.reason == "completed"
+        && run.took_up.get()
+        && !run.log().is_flow
+    {
+        let (agent, output) = (run.log().agent.clone(), std::mem::take(&mut ending.output));
+        return run.shared.port.send(Output::Completed { handle: run.handle, run: run.index(), agent, output });
+    }
+    tell_exit(run, &outcome, halt, passed_up);
+}
+
+#[inline(never)]
+fn tell_exit(run: &Run, outcome: &Outcome, halt: &Halt, passed_up: bool) {
     let exit = object! {
         "run": run.index(),
         "agent": String::from(&*run.log().agent),
@@ -217,7 +229,7 @@ fn leave(run: &Run, outcome: &Outcome, halt: &Halt) {
         "error": outcome.as_ref().err().map(Stop::to_json),
         "tookUp": run.took_up.get(),
         "passedUp": passed_up,
-        "report": is_news.then(|| crate::json::to_string(&report::of_live(run, halt))),
+        "report": crate::json::to_string(&report::of_live(run, halt)),
     };
     run.tell(Tell::Exit, &exit);
 }

@@ -30,12 +30,11 @@ mod turns;
 mod view;
 mod wrap_up;
 
-pub use agent::KnownAgents;
 pub use journal::flush;
 pub use lifecycle::{Ending, Program};
 pub use options::Launch;
 pub use port::{Answer, Ask, Asking, Cancelled, Outbox, Output, Question, Tell, Thrown};
-pub use run::{Link, Run, race};
+pub use run::{Link, Memory, Run, race};
 pub use session::save as save_session;
 pub use stop::{Stop, StopKind};
 pub use turns::agent_program;
@@ -97,8 +96,8 @@ impl Default for Machine {
 }
 
 impl Machine {
-    pub fn new(agents: Rc<KnownAgents>) -> Self {
-        let shared = Shared { agents, ..Shared::default() };
+    pub fn new(memory: Rc<Memory>) -> Self {
+        let shared = Shared { memory, ..Shared::default() };
         Self { shared: Rc::new(shared), top: None, below: None, woken: Default::default() }
     }
 

@@ -1,6 +1,6 @@
 //! One turn's model call: build the prompt, get a budget for it, try until there is a reply, and record it.
 
-use super::agent::Agent;
+use super::agent::{Agent, Tool};
 use super::attempt::{Attempt, Failed};
 use super::spending::Cut;
 use super::*;
@@ -33,7 +33,10 @@ pub struct Conversation {
 
 impl Conversation {
     fn update(&mut self, tree: &Tree, run: usize, filtered: Option<Vec<Item>>, agent: &Agent) {
-        let same_server = self.encoder.as_ref().map(|encoder| &encoder.endpoint) == agent.endpoint.as_ref();
+        let same_server = match (&self.encoder, &agent.endpoint) {
+            (Some(Encoder { endpoint, .. }), Some(wanted)) => Rc::ptr_eq(endpoint, wanted) || endpoint == wanted,
+            (encoder, endpoint) => encoder.is_none() && endpoint.is_none(),
+        };
         let is_history = filtered.is_none();
         let mark = self.mark.filter(|_| same_server && is_history);
         if !mark.is_some_and(|mark| tree.extend_history(run, mark, &mut self.items)) {
@@ -61,10 +64,12 @@ impl Conversation {
 
 /// Records a reply. The inner stop is for one that is neither an answer nor a request for tools.
 pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<Stop>, Stop> {
-    let instructions = prepare(run, agent).await?;
+    let is_settled = !agent.has_dynamic_instructions && !run.options.filters_input;
+    let (worded, filtered) = if is_settled { (None, None) } else { Box::pin(prepare(run, agent)).await? };
+    run.conversation.borrow_mut().update(&run.tree(), run.index(), filtered, agent);
     let note = run.brakes.take_note();
     let mut prompt = Prompt {
-        instructions: instructions.as_deref(),
+        instructions: if is_settled { &agent.instructions } else { &worded }.as_deref(),
         tool_choice: tool_choice(run, agent, purpose),
         output_clamp: None,
         note: note.as_deref(),
@@ -126,24 +131,21 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
     }
 }
 
-/// Settles what the model will read, and gives the instructions.
-async fn prepare(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
-    let mut instructions = match agent.has_dynamic_instructions {
+/// Has the caller's callbacks settle what the model will read: its instructions, and items in place of the history.
+async fn prepare(run: &Run, agent: &Agent) -> Result<(Option<String>, Option<Vec<Item>>), Stop> {
+    let instructions = match agent.has_dynamic_instructions {
         true => run.ask(Ask::Instructions, &Json::Null).await?.as_str().map(String::from),
         false => agent.instructions.clone(),
     };
-    let mut own_items = None;
-    if run.options.filters_input {
-        let items = run.tree().history(run.index());
-        let filtered =
-            run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
-        let mut filtered = filtered.await?;
-        let items = own_items.insert(opening::items_of("result of callModelInputFilter", filtered.take("input"))?);
-        session::keep_as_filtered(run, items);
-        instructions = filtered.get("instructions").as_str().map(String::from);
+    if !run.options.filters_input {
+        return Ok((instructions, None));
     }
-    run.conversation.borrow_mut().update(&run.tree(), run.index(), own_items, agent);
-    Ok(instructions)
+    let items = run.tree().history(run.index());
+    let filtered = run.ask(Ask::FilterInput, &object! { "input": Item::to_list(&items), "instructions": instructions });
+    let mut filtered = filtered.await?;
+    let items = opening::items_of("result of callModelInputFilter", filtered.take("input"))?;
+    session::keep_as_filtered(run, &items);
+    Ok((filtered.get("instructions").as_str().map(String::from), Some(items)))
 }
 
 fn tool_choice<'a>(run: &Run, agent: &'a Agent, purpose: Purpose) -> Option<&'a str> {
@@ -258,36 +260,39 @@ pub fn first_id(id: &str) -> &str {
 
 /// Gives each call an id that is its own in this history, and keeps only the first handoff.
 fn name_calls(run: &Run, agent: &Agent, items: &mut Vec<Item>) -> Vec<CallKind> {
-    let (tree, mut kinds) = (run.tree(), Vec::new());
+    let (tree, mut kinds, is_alone) = (run.tree(), Vec::new(), items.len() == 1);
     let (mut fresh, mut number) = (rustc_hash::FxHashMap::<u64, usize>::default(), tree.calls.len());
     items.retain_mut(|item| {
         if item.kind() != ItemKind::Call {
             return true;
         }
-        let mut kind = agent.tool_named(item.text("name")).map_or(CallKind::Missing, |tool| agent.tools[tool].kind());
+        let tool = agent.tool_named(item.text("name")).map(|tool| &agent.tools[tool]);
+        let mut kind = tool.map_or(CallKind::Missing, Tool::kind);
         if kind == CallKind::Handoff && kinds.contains(&kind) {
             return false;
         }
         if item.text("arguments").trim_ascii().is_empty() {
             item.edit().set("arguments", "{}");
         }
-        let sent = item.call_id().to_owned();
-        let earlier = tree.call_with_id(run.index(), &sent).filter(|call| call.status == history::CallStatus::Ok);
+        let sent = item.call_id();
+        let earlier = tree.call_with_id(run.index(), sent).filter(|call| call.status == history::CallStatus::Ok);
         if matches!(kind, CallKind::Tool | CallKind::Agent)
-            && !agent.tool_named(item.text("name")).is_some_and(|tool| agent.tools[tool].idempotent)
+            && !tool.is_some_and(|tool| tool.idempotent)
             && earlier.is_some_and(|call| call.fingerprint == Call::identify(item).0)
         {
             kind = CallKind::Replay;
         }
-        let mut id = sent.clone();
-        while id.trim_ascii().is_empty()
-            || tree.call_id_is_taken(run.index(), &id)
-            || fresh.insert(Json::from(&*id).fingerprint(0), 0).is_some()
-        {
+        let mut is_free = |id: &str| {
+            !id.trim_ascii().is_empty()
+                && !tree.call_id_is_taken(run.index(), id)
+                && (is_alone || fresh.insert(Json::from(id).fingerprint(0), 0).is_none())
+        };
+        let mut renamed = None;
+        while !is_free(renamed.as_deref().unwrap_or(sent)) {
             number += 1;
-            id = text!(if sent.trim_ascii().is_empty() { "call" } else { &sent }, RENAMED, number);
+            renamed = Some(text!(if sent.trim_ascii().is_empty() { "call" } else { sent }, RENAMED, number));
         }
-        if id != sent {
+        if let Some(id) = renamed {
             item.edit().set("callId", id);
         }
         kinds.push(kind);

@@ -60,7 +60,7 @@ pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop
         None => shared.journal.begin_with(options.store, ""),
     }
     if known.is_none() {
-        let run_id = if origin.is_none() { options.run_id.clone() } else { String::new() };
+        let run_id = if origin.is_none() { run.run_id.clone() } else { String::new() };
         let flow = !options.flow.is_null();
         run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
     }

@@ -2,12 +2,18 @@
 
 use crate::budget::rate::StartLog;
 use crate::history::Decision;
-use crate::json::Value;
+use crate::json::words::same;
+use crate::json::{Json, Value};
 use crate::typed;
+use std::cell::Cell;
+use std::rc::Rc;
+
+const KEPT_BYTES: usize = 2 << 10;
 
 /// The parts that may be large come as text of their own, so that they are not escaped twice.
 #[derive(Default)]
 pub struct Launch {
+    pub run_id: String,
     /// `Options` as JSON.
     pub options: String,
     /// The input as JSON: that of a new run, or items added to a saved one.
@@ -20,7 +26,6 @@ pub struct Launch {
 typed! {
     #[derive(Default)]
     pub struct Options {
-        pub run_id: String,
         pub agent: String,
         /// A flow's own description, which only the flow reads.
         pub flow: Value,
@@ -45,5 +50,19 @@ typed! {
         pub formats_errors: bool,
         pub tells_missing_tools: bool,
         pub guards_before_approval: bool,
+    }
+}
+
+/// Most runs have the options of the one before, which are then not read again.
+#[derive(Default)]
+pub struct LastOptions(Cell<Option<(String, Rc<Options>)>>);
+
+impl LastOptions {
+    pub fn read(&self, text: String) -> Rc<Options> {
+        let last = self.0.take().filter(|(last, _)| same(last.as_bytes(), text.as_bytes()));
+        let options =
+            last.map_or_else(|| Json::parse_own(&text).unwrap_or_default().decode_or_default(), |last| last.1);
+        self.0.set((text.len() <= KEPT_BYTES).then(|| (text, Rc::clone(&options))));
+        options
     }
 }

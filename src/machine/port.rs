@@ -86,6 +86,13 @@ pub enum Output {
     Ask(Handle, u32, Asking),
     Cancel(u32, Cancelled),
     Tell(Handle, Tell, String),
+    /// The usual exit, in place of `Tell::Exit`.
+    Completed {
+        handle: Handle,
+        run: usize,
+        agent: Rc<str>,
+        output: String,
+    },
     /// What one request has cost.
     Usage(Handle, Usage),
     /// The JSON text of one of the provider's own events.

@@ -4,7 +4,7 @@ use super::agent::{Agent, KnownAgents};
 use super::brakes::Brakes;
 use super::journal::Journal;
 use super::model_call::Conversation;
-use super::options::Options;
+use super::options::{LastOptions, Options};
 use super::port::{Bell, Port};
 use super::{Answer, Ask, Asking, Handle, Output, Question, Stop, StopKind, Tell, view};
 use crate::Millis;
@@ -39,7 +39,14 @@ pub struct Shared {
     pub live: RefCell<Vec<Weak<Run>>>,
     /// The run whose agent the host has said, along with the current input, to be as last described, and its number.
     pub vouched_for: Cell<Option<(Handle, u32)>>,
-    pub agents: Rc<KnownAgents>,
+    pub memory: Rc<Memory>,
+}
+
+/// What machines share, so that a run need not read again what an earlier one has.
+#[derive(Default)]
+pub struct Memory {
+    pub(super) agents: KnownAgents,
+    pub(super) options: LastOptions,
 }
 
 impl Shared {
@@ -93,7 +100,9 @@ pub struct Run {
     pub(super) handle: Handle,
     /// Its place in the tree.
     pub(super) index: Cell<usize>,
-    pub options: Options,
+    /// As the caller gave it.
+    pub(super) run_id: String,
+    pub options: Rc<Options>,
     pub(super) parent: Option<Rc<Link>>,
     /// This caller has recorded `open`, and so owes a `stop`.
     pub(super) took_up: Cell<bool>,

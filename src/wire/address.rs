@@ -7,9 +7,10 @@ use crate::text;
 
 impl Endpoint {
     pub(super) fn origin(&self) -> &str {
-        let host_start = cut(&self.base_url, "://").map_or(0, |(scheme, _)| scheme.len() + 3);
-        let host = self.base_url.bytes().skip(host_start).take_while(|byte| !matches!(byte, b'/' | b'?' | b'#'));
-        self.base_url.get(..host_start + host.count()).unwrap_or("")
+        // Far enough to be past the slashes of either scheme.
+        const HOST: usize = "https://".len();
+        let host = self.base_url.bytes().skip(HOST).take_while(|byte| !matches!(byte, b'/' | b'?' | b'#'));
+        self.base_url.get(..HOST + host.count()).unwrap_or("")
     }
 
     pub(super) fn is_azure(&self) -> bool {

@@ -5,8 +5,9 @@ use super::transcript::{Transcript, add_paragraph};
 use super::{Endpoint, Offer, Prompt, Protocol, Request};
 use crate::history::{Item, ItemKind};
 use crate::json::words::{one_of, same};
-use crate::json::{self, Json, Value};
+use crate::json::{self, Value};
 use crate::text;
+use std::borrow::Cow;
 use std::rc::Rc;
 
 /// What one protocol's requests look like.
@@ -50,8 +51,19 @@ pub struct Prepared {
     has_tools: bool,
     /// The body's other members.
     members: Value,
-    /// What the latest request had between the tools and the history, its output limit, and what they were made from.
-    latest: (Rc<Vec<u8>>, Option<u64>, String),
+    latest: Middle,
+}
+
+/// What a request has between its tools and its history, and what that was made from.
+#[derive(Default)]
+struct Middle {
+    /// The history is the last of them, and is left open for the written messages.
+    members: Rc<Vec<u8>>,
+    output_limit: Option<u64>,
+    /// The clamp, whether it is streamed, and whether there is a history.
+    shape: Option<(Option<u64>, bool, bool)>,
+    tool_choice: Option<String>,
+    system: String,
 }
 
 /// Encodes the requests of one run to one endpoint.
@@ -96,20 +108,20 @@ impl Encoder {
         let has_history = !ending.is_empty() || !self.transcript.is_empty();
         json::put(&mut ending, b"]}");
 
-        let mut system = json::copy(prompt.instructions.unwrap_or(""));
-        add_paragraph(&mut system, &self.transcript.system);
-        let tool_choice = tool_choice(&prepared, offer, prompt)?;
-        let key =
-            Json::List(vec![prompt.output_clamp.into(), prompt.stream.into(), has_history.into(), tool_choice.into()]);
-        let key = text!(key, system);
-        if !same(prepared.latest.2.as_bytes(), key.as_bytes()) {
-            let turn = Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &system };
-            let mut body = prepared.members.clone();
-            let layout = format.turn(endpoint, &turn, &mut body);
-            let limit = layout.output_limit;
-            prepared.latest = (Rc::new(open_at_history(body, layout, has_history)), limit, key);
+        let mut system = Cow::Borrowed(prompt.instructions.unwrap_or(""));
+        if !self.transcript.system.is_empty() {
+            add_paragraph(system.to_mut(), &self.transcript.system);
         }
-        let (members, output_limit, _) = &prepared.latest;
+        let tool_choice = tool_choice(&prepared, offer, prompt)?;
+        let (latest, shape) = (&prepared.latest, Some((prompt.output_clamp, prompt.stream, has_history)));
+        if latest.shape != shape
+            || latest.tool_choice.as_deref() != tool_choice
+            || !same(latest.system.as_bytes(), system.as_bytes())
+        {
+            let turn = Turn { prompt, offer, has_tools: prepared.has_tools, tool_choice, system: &system };
+            prepared.latest = Middle { shape, ..middle(endpoint, &turn, prepared.members.clone(), has_history) };
+        }
+        let Middle { members, output_limit, .. } = &prepared.latest;
         let body = [prepared.opening.clone(), members.clone(), self.transcript.written.clone(), Rc::new(ending)];
         let request = Request { body, output_limit: *output_limit };
         offer.encoded.set(Some(prepared));
@@ -117,8 +129,9 @@ impl Encoder {
     }
 }
 
-/// The members of `body` as text. The history is the last, and is left open for the written messages.
-fn open_at_history(mut body: Value, layout: Layout, has_history: bool) -> Vec<u8> {
+#[inline(never)]
+fn middle(endpoint: &Endpoint, turn: &Turn, mut body: Value, has_history: bool) -> Middle {
+    let layout = endpoint.protocol.requests().turn(endpoint, turn, &mut body);
     let needs_comma = has_history && !layout.first_message.is_null();
     body.append(layout.history_key, layout.first_message.each().to_vec());
     let mut members = Vec::new();
@@ -128,12 +141,14 @@ fn open_at_history(mut body: Value, layout: Layout, has_history: bool) -> Vec<u8
     if needs_comma {
         members.push(b',');
     }
-    members
+    let (tool_choice, system) = (turn.tool_choice.map(json::copy), json::copy(turn.system));
+    Middle { members: Rc::new(members), output_limit: layout.output_limit, shape: None, tool_choice, system }
 }
 
 /// Stands in for the user where a provider insists that the user speaks.
 pub(super) const CONTINUE: &str = "Continue.";
 
+#[inline(never)]
 fn prepare(endpoint: &Rc<Endpoint>, offer: &Offer) -> Result<Box<Prepared>, String> {
     let format = endpoint.protocol.requests();
     let mut members = translate(endpoint.protocol, format.setting_places(), &offer.settings)?;

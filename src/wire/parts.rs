@@ -56,7 +56,7 @@ pub(super) fn joined_words(parts: &[Value]) -> String {
 }
 
 pub(super) fn is_text(part: &Value) -> bool {
-    part.as_str().is_some() || part.is("type", "input_text text output_text refusal")
+    part.as_str().is_some() || matches!(part.text("type"), "text" | "input_text" | "output_text" | "refusal")
 }
 
 const MEDIA_TYPES: &str = "png=image/png jpg=image/jpeg jpeg=image/jpeg gif=image/gif webp=image/webp \
@@ -149,11 +149,11 @@ pub(super) fn arguments_json(call: &Item) -> Value {
 
 /// A call's name as providers accept it. A model may have invented one that they do not.
 pub(super) fn call_name(call: &Item) -> Value {
-    let mut name = String::new();
-    for byte in call.text("name").bytes().take(128) {
-        name.push(if is_plain(byte) { byte.into() } else { '_' });
+    let given = call.text("name");
+    if given.len() <= 128 && given.bytes().all(is_plain) {
+        return string(if given.is_empty() { "unnamed" } else { given });
     }
-    string(if name.is_empty() { "unnamed" } else { &name })
+    given.bytes().take(128).map(|byte| if is_plain(byte) { byte.into() } else { '_' }).collect::<String>().into()
 }
 
 pub(super) fn is_plain(byte: u8) -> bool {

@@ -12,8 +12,8 @@ pub(super) struct Transcript {
     has_written: bool,
     /// The last message, which the next item may still join.
     pub open: Value,
-    /// The last message is finished too, and `open` has only its role.
-    is_closed: bool,
+    /// The role of the last message, if that is finished too.
+    closed_role: &'static str,
     /// Images and files from tool results, for protocols that take them only in a user message.
     pub attachments: Vec<Value>,
     /// The text of system messages, for protocols that keep it outside the history.
@@ -26,7 +26,7 @@ impl Transcript {
     }
 
     pub fn role(&self) -> &str {
-        self.open.text("role")
+        if self.open.is_null() { self.closed_role } else { self.open.text("role") }
     }
 
     pub fn ends_with_model(&self) -> bool {
@@ -36,23 +36,21 @@ impl Transcript {
     /// Finishes the last message and starts `message`.
     pub fn push(&mut self, message: Value) {
         let finished = std::mem::replace(&mut self.open, message);
-        if !std::mem::take(&mut self.is_closed) {
-            write_message(Rc::make_mut(&mut self.written), &finished, self.has_written);
-            self.has_written |= !finished.is_null();
+        if !finished.is_null() {
+            write_message(Rc::make_mut(&mut self.written), &finished, std::mem::replace(&mut self.has_written, true));
         }
     }
 
     /// Adds a message that nothing can join, which saves writing it again for the next request.
-    pub fn push_whole(&mut self, message: Value) {
-        let role = object! { "role": message.get("role") };
+    pub fn push_whole(&mut self, role: &'static str, message: Value) {
         self.push(message);
-        self.push(role);
-        self.is_closed = true;
+        self.push(Value::Null);
+        self.closed_role = role;
     }
 
     /// The last message if it has this role, or else a new one.
     pub fn message(&mut self, role: &'static str) -> &mut Value {
-        if self.role() != role {
+        if self.open.text("role") != role {
             self.push(object! { "role": role });
         }
         &mut self.open
@@ -64,14 +62,14 @@ impl Transcript {
 
     /// A transcript that goes on from this one without changing it, and holds only what follows `written`.
     pub fn continuation(&self) -> Transcript {
-        let Self { has_written, is_closed, .. } = *self;
-        Transcript { has_written, is_closed, open: self.open.clone(), ..Transcript::default() }
+        let Self { has_written, closed_role, .. } = *self;
+        Transcript { has_written, closed_role, open: self.open.clone(), ..Transcript::default() }
     }
 
     /// The last message, as it would follow `written`.
     pub fn open_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        write_message(&mut bytes, if self.is_closed { &Value::Null } else { &self.open }, self.has_written);
+        write_message(&mut bytes, &self.open, self.has_written);
         bytes
     }
 }

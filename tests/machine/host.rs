@@ -62,11 +62,12 @@ impl Host {
     /// Starts a run on a fresh machine, from the records of the last one if there was one.
     pub fn start(&mut self, given: Value) {
         let is_new = self.records.is_empty();
-        let mut options = json!({ "runId": "run", "agent": "Clerk", "given": given });
+        let mut options = json!({ "agent": "Clerk", "given": given });
         if !is_new {
             (options["resume"], options["version"]) = (0.into(), FORMAT_VERSION.into());
         }
         let launch = Launch {
+            run_id: "run".into(),
             options: options.to_string(),
             input: if is_new { r#""Go""# } else { "[]" }.into(),
             records: self.records.get(1..).unwrap_or_default().into(),
@@ -113,8 +114,11 @@ impl Host {
             Output::Cancel(id, why) if why != Cancelled::Done => Event::Cancel(id, why),
             Output::Tell(_, Tell::Exit, exit) => {
                 let mut exit = parse(&exit);
-                exit["report"] = exit["report"].as_str().map_or_else(|| self.restored_report(), parse);
+                exit["report"] = parse(exit["report"].as_str().unwrap());
                 Event::Exit(exit)
+            }
+            Output::Completed { output, .. } => {
+                Event::Exit(json!({ "output": output, "report": self.restored_report() }))
             }
             _ => return None,
         };

@@ -102,7 +102,7 @@ function deliver(question: Question, value: unknown): void {
     return;
   }
   // The last tool's result is what usually leads to the next turn.
-  const isUnchanged = run.tree.questions.size === 1 && isCurrent(run.offer as Offer, run);
+  const isUnchanged = run.tree.openQuestions === 1 && isCurrent(run.offer as Offer, run);
   question.answerText(output, room, isUnchanged ? run.handle : undefined);
 }
 

@@ -8,6 +8,7 @@ use crate::wire::Finish;
 use crate::wire::draft::{Block, Counts, Draft, Fault, Feed, Kind, add_part, fault, usage_with_total};
 use crate::wire::reader::ReplyFormat;
 use crate::{object, text};
+use std::borrow::Cow;
 
 const COUNTS: [&str; 6] = [
     "prompt_tokens input_tokens",
@@ -57,26 +58,27 @@ impl ReplyFormat for Chat {
         if !draft.tags.unfinished_answer().is_empty() {
             add_part(&mut items, object! { "type": "output_text", "text": string(draft.tags.unfinished_answer()) });
         }
-        let mut calls: Vec<Block> = Vec::new();
+        let mut calls: Vec<Cow<Block>> = Vec::new();
         for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call) {
             match calls.last_mut() {
                 // Arguments or a signature under an index that never got a name belong to the call before.
                 Some(last) if block.name.is_empty() && (block.id.is_empty() || block.text.is_empty()) => {
-                    last.text.push_str(&block.text);
-                    last.data.fill(&block.data, "");
+                    last.to_mut().text.push_str(&block.text);
+                    last.to_mut().data.fill(&block.data, "");
                 }
                 None if block.name.is_empty() && block.id.is_empty() && block.text.is_empty() => {}
-                _ => calls.push(block.clone()),
+                _ => calls.push(Cow::Borrowed(block)),
             }
         }
         for call in &calls {
             let mut item = call.call_item();
-            item.put("providerData.type", "function");
-            item.slot("providerData").fill(&call.data, "");
+            let mut own = object! { "type": "function" };
+            own.fill(&call.data, "");
+            item.append("providerData", own);
             items.push(item);
         }
         for item in items.iter_mut().filter(|item| item.text("type") != "reasoning" && !draft.response_id.is_empty()) {
-            item.put("id", &draft.response_id);
+            item.append("id", &draft.response_id);
         }
         items
     }
@@ -103,6 +105,7 @@ fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), 
     }
     let finish = match choice.text("finish_reason") {
         "" | "null" => return Ok(()),
+        "stop" | "tool_calls" if choice.get("native_finish_reason").is_null() => Finish::Complete,
         // OpenRouter may say "tool_calls" for a reply that was cut, and keep the provider's word apart.
         _ if choice.is("finish_reason", CUT) || choice.is("native_finish_reason", CUT) => Finish::Truncated,
         reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),

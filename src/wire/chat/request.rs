@@ -43,12 +43,12 @@ impl RequestFormat for Chat {
                 // Mistral takes a system message only before the model has spoken.
                 let is_system = item.kind() == ItemKind::System
                     && (!is_mistral(endpoint) || matches!(to.role(), "" | "system" | "user"));
-                let mut message =
-                    object! { "role": if is_system { "system" } else { "user" }, "content": joined_words(parts) };
+                let role = if is_system { "system" } else { "user" };
+                let mut message = object! { "role": role, "content": joined_words(parts) };
                 for part in item.get("content").list() {
                     message.add("content", input_part(part)?);
                 }
-                push_input(endpoint, to, with_provider_fields(message, item));
+                push_input(endpoint, to, role, with_provider_fields(message, item));
             }
             ItemKind::Assistant => add_answer(to, joined_words(parts)),
             ItemKind::Reasoning => add_reasoning(to, item),
@@ -56,7 +56,7 @@ impl RequestFormat for Chat {
             ItemKind::CallResult => {
                 let text = parts::detach_media(parts, input_part, &mut to.attachments)?;
                 let message = object! { "role": "tool", "tool_call_id": call_id(endpoint, call), "content": text };
-                to.push_whole(with_provider_fields(message, item));
+                to.push_whole("tool", with_provider_fields(message, item));
             }
             ItemKind::Opaque | ItemKind::Invalid => {}
         }
@@ -65,7 +65,7 @@ impl RequestFormat for Chat {
 
     fn attach(&self, endpoint: &Endpoint, to: &mut Transcript) {
         let content = std::mem::take(&mut to.attachments);
-        push_input(endpoint, to, object! { "role": "user", "content": content });
+        push_input(endpoint, to, "user", object! { "role": "user", "content": content });
     }
 
     fn needs_user_turn(&self, endpoint: &Endpoint, transcript: &Transcript) -> bool {
@@ -101,7 +101,8 @@ impl RequestFormat for Chat {
 
 /// Mistral's rules come with its chat template, so they hold wherever its models are served.
 fn is_mistral(endpoint: &Endpoint) -> bool {
-    endpoint.origin().ends_with(".mistral.ai") || mentions(&endpoint.model, "stral|xtral")
+    endpoint.origin().ends_with(".mistral.ai")
+        || endpoint.model.as_bytes().windows(5).any(|it| matches!(it, b"stral" | b"xtral"))
 }
 
 /// OpenAI's reasoning models do, while many other servers know no other name. Azure's names are the user's own.
@@ -111,7 +112,7 @@ fn refuses_max_tokens(endpoint: &Endpoint) -> bool {
 }
 
 fn is_own(call: &Item) -> bool {
-    call.is("providerData.type", "function")
+    call.get("providerData").text("type") == "function"
 }
 
 fn call_id(endpoint: &Endpoint, call: &Item) -> Value {
@@ -126,12 +127,12 @@ fn call_id(endpoint: &Endpoint, call: &Item) -> Value {
     parts::call_id(call, is_accepted)
 }
 
-fn push_input(endpoint: &Endpoint, to: &mut Transcript, message: Value) {
+fn push_input(endpoint: &Endpoint, to: &mut Transcript, role: &'static str, message: Value) {
     if to.role() == "tool" && is_mistral(endpoint) {
         // Mistral refuses a user message straight after a tool's.
         to.push(object! { "role": "assistant", "content": "I have the results." });
     }
-    to.push_whole(message);
+    to.push_whole(role, message);
 }
 
 fn input_part(part: &Value) -> Result<Value, String> {

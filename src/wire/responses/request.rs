@@ -118,7 +118,7 @@ impl RequestFormat for Responses {
             }
             _ => return Ok(()),
         };
-        to.push_whole(encoded);
+        to.push_whole("", encoded);
         Ok(())
     }
 
