@@ -102,8 +102,8 @@ export class Tree {
     this.send(Send.tick, 0);
   }
 
-  sendBytes(id: number, chunk: Uint8Array): void {
-    this.feed((driver, now) => driver.bytes(now, id, chunk));
+  sendBytes(id: number, chunk: Uint8Array, isLast = false): void {
+    this.feed((driver, now) => driver.bytes(now, id, chunk, isLast));
   }
 
   hold(opening: Opening): void {
@@ -122,7 +122,7 @@ export class Tree {
 
   endResponse(opening: Opening): void {
     if (this.held === opening) this.release(true);
-    else this.send(Send.json, opening.id);
+    else this.sendBytes(opening.id, NO_BYTES, true);
   }
 
   private release(hasEnded = false): void {

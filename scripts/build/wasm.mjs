@@ -29,8 +29,8 @@ const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 const targetDir = join(cache, 'target');
 const profile = quick ? 'quick' : 'release';
 
-// A sixth larger than the profile's own level, and a run takes a sixth less time.
-const FOR_SERVERS = '-Copt-level=s';
+// A third larger than the profile's own level, and a run takes a sixth less time.
+const FOR_SERVERS = '-Copt-level=3';
 
 // What rustc's wasm32 target enables. They are named because stripping removes the section that lists them.
 const FEATURES = [

@@ -71,6 +71,7 @@ pub fn read_count(name: &str, value: &Json, least: u64) -> Result<Option<u64>, S
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     values: [Option<u64>; 8],
+    pub has_any: bool,
     /// The caller set or lifted `totalTurns`, so its default does not apply.
     pub names_total_turns: bool,
 }
@@ -81,7 +82,7 @@ impl Limits {
         if !matches!(given, Json::Null | Json::Map(_)) {
             return Err(text!("limits must be an object with any of: ", keys(), "."));
         }
-        let mut limits = Self::default();
+        let mut limits = Self { has_any: !given.entries().is_empty(), ..Self::default() };
         for (key, value) in given.entries() {
             let limit = Limit::ALL.into_iter().find(|limit| same(limit.key().as_bytes(), key.as_bytes()));
             let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys(), "."))?;

@@ -18,7 +18,7 @@ fn require(holds: bool, fault: &'static str) -> Applied {
 /// A string is one user message. Calls and results that lack each other are dropped.
 pub fn input_items(input: Value) -> Vec<Item> {
     let mut items = match input {
-        Json::Str(text) => vec![Item::user(text.into_owned())],
+        Json::Str(text) => return vec![Item::user(text.into_owned())],
         Json::List(items) => items.into_iter().map(Item::new).collect(),
         _ => Vec::new(),
     };
@@ -234,7 +234,8 @@ impl Tree {
         (response.response_id, response.request_id) = (reply.response_id, reply.request_id);
         self.charge(run, reply.charge);
 
-        let (first, mut kinds, mut entries) = (self.calls.len(), reply.calls.into_iter(), Vec::new());
+        let (first, mut kinds) = (self.calls.len(), reply.calls.into_iter());
+        let mut entries = Vec::with_capacity(reply.items.len());
         for item in reply.items {
             let (kind, call) = match item.kind() {
                 ItemKind::Call => self.add_call(run, &item, kinds.next().unwrap_or(CallKind::Missing)),
@@ -328,19 +329,20 @@ impl Tree {
     }
 
     fn gather(&mut self, run: usize, turn_is_over: bool) -> Applied {
-        let mut entries = Vec::new();
         for index in self.runs[run].batch.clone() {
             let call = &mut self.calls[index];
             require(call.result.is_some() || !turn_is_over, "a call has no result")?;
-            if let Some(result) = call.result.clone().filter(|_| !call.gathered) {
+            let entry = if let Some(result) = call.result.clone().filter(|_| !call.gathered) {
                 call.gathered = true;
-                entries.push(self.result_entry(index, result));
+                self.result_entry(index, result)
             } else if call.is_undecided() && !call.approval_listed {
                 call.approval_listed = true;
-                entries.push(self.runs[run].entry(EntryKind::Approval, call.item.clone(), Some(index)));
-            }
+                self.runs[run].entry(EntryKind::Approval, call.item.clone(), Some(index))
+            } else {
+                continue;
+            };
+            self.runs[run].entries.push(entry);
         }
-        self.runs[run].entries.append(&mut entries);
         if turn_is_over {
             self.runs[run].end_turn();
         }

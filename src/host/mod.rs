@@ -126,16 +126,11 @@ impl Driver {
         chunk: Vec<u8>,
         ends: bool,
     ) -> *const u8 {
-        self.machine.queue(id, Answer::Head(Head { status, headers }));
-        let mut last = Answer::Bytes(chunk);
-        if ends {
-            self.machine.queue(id, std::mem::replace(&mut last, Answer::Json(String::new())));
-        }
-        self.feed(now, Input::Answer(id, last))
+        self.feed(now, Input::Answer(id, Answer::Bytes { head: Some(Head { status, headers }), chunk, is_last: ends }))
     }
 
-    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>) -> *const u8 {
-        self.feed(now, Input::Answer(id, Answer::Bytes(chunk)))
+    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>, ends: bool) -> *const u8 {
+        self.feed(now, Input::Answer(id, Answer::Bytes { head: None, chunk, is_last: ends }))
     }
 
     pub fn view(&self, run: usize, part: u8) -> Option<String> {

@@ -93,7 +93,7 @@ impl<'a> Attempt<'a> {
         (self.is_pending, self.is_billable) = (true, true);
         let sent = match (self.request.take(), &self.agent.endpoint) {
             (Some(request), Some(endpoint)) => self.fetch(endpoint, request, url).await,
-            _ => self.ask_custom_model().await,
+            _ => apart(self.ask_custom_model()).await,
         };
         self.is_pending = sent.is_err();
         self.is_billable &= !matches!(sent, Err(Failed::Request(..)));
@@ -122,18 +122,18 @@ impl<'a> Attempt<'a> {
         let question = run.put(Asking::Fetch { target, body: request.body }, None);
         let mut relay = Relay::new(run, &self.was_heard);
         loop {
-            let answer = self.next(&question, started, true).await?;
-            let mut on_delta = |delta: Delta| relay.pass(delta);
-            let has_ended = match (answer, &mut self.reader) {
-                (Answer::Bytes(chunk), Some(reader)) => reader.push(&chunk, &mut on_delta),
-                (Answer::Thrown(thrown), _) => Err(Failure::network(endpoint, &thrown.message)),
-                (Answer::Head(head), _) => {
-                    self.reader = Some(Reader::new(endpoint.clone(), self.agent.offer.clone(), head, run.now()));
-                    Ok(false)
-                }
-                _ => Ok(true),
+            let (head, chunk, is_last) = match self.next(&question, started, true).await? {
+                Answer::Bytes { head, chunk, is_last } => (head, chunk, is_last),
+                Answer::Thrown(thrown) => return Err(failed(Failure::network(endpoint, &thrown.message))),
+                _ => continue,
             };
-            if let (true, Some(reader)) = (has_ended.map_err(failed)?, &mut self.reader) {
+            if let Some(head) = head {
+                self.reader = Some(Reader::new(endpoint.clone(), self.agent.offer.clone(), head, run.now()));
+            }
+            let Some(reader) = &mut self.reader else { continue };
+            let mut on_delta = |delta: Delta| relay.pass(delta);
+            if reader.push(&chunk, &mut on_delta).map_err(failed)? || is_last {
+                drop(chunk);
                 question.mark_done();
                 let mut reply = reader.finish(&mut on_delta).map_err(failed)?;
                 reply.notice_cut_calls(endpoint.protocol, request.output_limit);
@@ -254,6 +254,7 @@ impl Drop for Attempt<'_> {
     }
 }
 
+#[cold]
 fn failed(failure: Failure) -> Failed {
     let kind =
         if failure.kind == FailureKind::ContextOverflow { StopKind::ContextOverflow } else { StopKind::Provider };

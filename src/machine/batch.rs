@@ -12,12 +12,12 @@ const CUT_OFF: &str =
 
 /// Ends with every call answered, or with the stop that left some open.
 pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
-    let open: Vec<usize> = run.log().batch.clone().filter(|call| run.tree().calls[*call].result.is_none()).collect();
-    let mut jobs = Vec::new();
-    let was_cut_off = run.log().batch_was_cut_off();
-    for call in open {
-        let (kind, name) = (run.tree().calls[call].kind, run.tree().calls[call].name().to_owned());
-        let tool = agent.tool_named(&name).filter(|tool| !agent.tools[*tool].is_handoff);
+    let (batch, was_cut_off) = (run.log().batch.clone(), run.log().batch_was_cut_off());
+    let mut jobs = Vec::with_capacity(batch.len());
+    for call in batch.filter(|call| run.tree().calls[*call].result.is_none()) {
+        let (kind, item) = (run.tree().calls[call].kind, run.tree().calls[call].item.clone());
+        let name = item.text("name");
+        let tool = agent.tool_named(name).filter(|tool| !agent.tools[*tool].is_handoff);
         if was_cut_off {
             tool_call::end_in_text(run, call, CallStatus::NotRun, CUT_OFF.into(), Some("the reply was cut off".into()));
         } else if kind != CallKind::Handoff {
@@ -49,6 +49,10 @@ impl Run {
         if let [only] = &mut jobs[..] {
             return only.await;
         }
+        apart(self.interleave(jobs, width)).await
+    }
+
+    async fn interleave(&self, jobs: Vec<LocalBoxFuture<'_, Result<(), Stop>>>, width: usize) -> Result<(), Stop> {
         let (mut waiting, mut running) = (jobs.into_iter(), FuturesUnordered::new());
         let (mut first, mut cut_at): (Option<Stop>, Option<Millis>) = (None, None);
         loop {

@@ -19,7 +19,7 @@ const MAX_DEPTH: u64 = 64;
 
 #[derive(Default)]
 pub struct Brakes {
-    limits: Cell<Limits>,
+    limits: RefCell<Limits>,
     concurrency: Cell<Option<u64>>,
     pub(super) loops: progress::LoopWatch,
     pub(super) purse: spending::Purse,
@@ -37,13 +37,13 @@ impl Brakes {
     }
 
     pub fn configure(&self, limits: Limits, given: &Json) -> Result<(), String> {
-        self.limits.set(limits);
+        self.limits.replace(limits);
         self.concurrency.set(read_count("toolExecution.maxFunctionToolConcurrency", given.get("concurrency"), 1)?);
         self.loops.configure(given.get("loopDetection"))
     }
 
     pub fn limit(&self, limit: Limit) -> Option<u64> {
-        self.limits.get().get(limit)
+        self.limits.borrow().get(limit)
     }
 
     pub fn concurrency(&self) -> usize {
@@ -93,7 +93,7 @@ pub fn check_turn(run: &Run, purpose: Purpose) -> Result<(), Stop> {
         let owner = held_back_for(run, scope, purpose);
         let holds_back = owner.is_some();
         let is_top_agent = !scope.log().is_flow && scope.scopes().skip(1).all(|above| above.log().is_flow);
-        let is_named = scope.scopes().any(|above| above.brakes.limits.get().names_total_turns);
+        let is_named = scope.scopes().any(|above| above.brakes.limits.borrow().names_total_turns);
         let default = (is_top_agent && !is_named)
             .then(|| scope.log().spent.largest_max_turns.saturating_mul(DEFAULT_TURN_FACTOR));
         let exceeded = |limit, max: Option<u64>, margin: u64| match max {
@@ -154,30 +154,28 @@ pub fn check_depth(run: &Run) -> Result<(), Stop> {
 
 /// Gives one warning for each limit that is 80% used.
 pub fn warn(run: &Run) {
-    for scope in run.scopes() {
-        for limit in [Limit::TotalTurns, Limit::ToolCalls, Limit::Tokens, Limit::CostUsd, Limit::DurationMs] {
-            let Some(max) = scope.brakes.limit(limit).filter(|max| used(scope, limit) >= max - max / 5) else {
-                continue;
-            };
-            let key = text!(limit.key(), "=", max);
-            if scope.log().warned.contains(&key) {
-                continue;
-            }
-            scope.record(Change::Warned(key));
-            let warning =
-                object! { "limit": limit.key(), "used": limit.shown(used(scope, limit)), "max": limit.shown(max) };
-            scope.tell(Tell::Warning, &warning);
-            if scope.options.warn_model {
-                let max = json::to_string(&limit.shown(max));
-                let note = text!(
-                    "Most of this run's budget is used (",
-                    limit.key(),
-                    " limit: ",
-                    max,
-                    "). Finish the task soon."
-                );
-                (if scope.log().is_flow { run } else { scope }).brakes.add_note(&note);
-            }
+    run.scopes().filter(|scope| scope.brakes.limits.borrow().has_any).for_each(|scope| warn_of(run, scope));
+}
+
+#[inline(never)]
+fn warn_of(run: &Run, scope: &Run) {
+    for limit in [Limit::TotalTurns, Limit::ToolCalls, Limit::Tokens, Limit::CostUsd, Limit::DurationMs] {
+        let Some(max) = scope.brakes.limit(limit).filter(|max| used(scope, limit) >= max - max / 5) else {
+            continue;
+        };
+        let key = text!(limit.key(), "=", max);
+        if scope.log().warned.contains(&key) {
+            continue;
+        }
+        scope.record(Change::Warned(key));
+        let warning =
+            object! { "limit": limit.key(), "used": limit.shown(used(scope, limit)), "max": limit.shown(max) };
+        scope.tell(Tell::Warning, &warning);
+        if scope.options.warn_model {
+            let max = json::to_string(&limit.shown(max));
+            let note =
+                text!("Most of this run's budget is used (", limit.key(), " limit: ", max, "). Finish the task soon.");
+            (if scope.log().is_flow { run } else { scope }).brakes.add_note(&note);
         }
     }
 }
@@ -246,19 +244,23 @@ pub async fn rest(run: &Run, span: Millis) {
 pub async fn pace(run: &Run) {
     for scope in run.scopes() {
         let Some(per_minute) = scope.brakes.limit(Limit::RequestsPerMinute) else { continue };
-        loop {
-            let claimed = {
-                let mut starts = scope.brakes.starts.borrow_mut();
-                let starts = starts.get_or_insert_with(|| {
-                    let mut earlier = Box::new(VecDeque::new());
-                    scope.tree().responses_under(scope.index()).for_each(|it| earlier.push_back(it.charge.epoch));
-                    earlier
-                });
-                claim_start(&mut **starts, per_minute, run.now())
-            };
-            let Err(free_at) = claimed else { break };
-            rest(run, free_at - run.now()).await;
-        }
+        apart(wait_for_start(run, scope, per_minute)).await;
+    }
+}
+
+async fn wait_for_start(run: &Run, scope: &Run, per_minute: u64) {
+    loop {
+        let claimed = {
+            let mut starts = scope.brakes.starts.borrow_mut();
+            let starts = starts.get_or_insert_with(|| {
+                let mut earlier = Box::new(VecDeque::new());
+                scope.tree().responses_under(scope.index()).for_each(|it| earlier.push_back(it.charge.epoch));
+                earlier
+            });
+            claim_start(&mut **starts, per_minute, run.now())
+        };
+        let Err(free_at) = claimed else { break };
+        rest(run, free_at - run.now()).await;
     }
 }
 

@@ -29,10 +29,10 @@ impl Job<'_> {
             Answer::Thrown(thrown) => {
                 let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
                 let text = stopped.map(|(child, stop)| report::tell_parent(&run.tree(), child, &stop));
-                self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
+                apart(self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown)).await
             }
-            Answer::TimedOut => self.time_out(timeout.unwrap_or(0)).await,
-            Answer::Json(json) if json.starts_with('{') => self.take_failure(&json).await,
+            Answer::TimedOut => apart(self.time_out(timeout.unwrap_or(0))).await,
+            Answer::Json(json) if json.starts_with('{') => apart(self.take_failure(&json)).await,
             result => self.deliver(Succeeded, wrap_up::mark_if_partial(&link, result)).await,
         }
     }

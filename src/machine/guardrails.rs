@@ -11,7 +11,9 @@ pub async fn check_input(run: &Run, agent: &Agent, parallel: Option<bool>) -> Re
     let Some(input) = run.log().unchecked.clone() else { return Ok(()) };
     let chosen =
         agent.input_guardrails.iter().enumerate().filter(|(_, is)| parallel.is_none_or(|wanted| wanted == **is));
-    check_group(run, Ask::InputGuardrail, chosen.map(|(index, _)| index).collect(), input).await?;
+    if !agent.input_guardrails.is_empty() {
+        check_group(run, Ask::InputGuardrail, chosen.map(|(index, _)| index).collect(), input).await?;
+    }
     if parallel != Some(false) {
         run.record(Change::Checked(()));
     }
@@ -19,6 +21,9 @@ pub async fn check_input(run: &Run, agent: &Agent, parallel: Option<bool>) -> Re
 }
 
 pub async fn check_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop> {
+    if agent.output_guardrails == 0 {
+        return Ok(());
+    }
     check_group(run, Ask::OutputGuardrail, (0..agent.output_guardrails).collect(), output.into()).await
 }
 

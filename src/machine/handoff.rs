@@ -6,6 +6,10 @@ use crate::history::{Begin, CallKind, CallStatus, Change, Entry, Handoff, Item, 
 use crate::json::{self, Json};
 use crate::{object, text};
 
+pub fn is_asked_for(run: &Run) -> bool {
+    run.tree().calls[run.log().batch.clone()].iter().any(|call| call.kind == CallKind::Handoff)
+}
+
 /// Carries out the turn's handoff, if it has one, and says whether another agent took over.
 pub async fn hand_off(run: &Run, agent: &Agent) -> Result<bool, Stop> {
     let found = {

@@ -10,7 +10,6 @@ use crate::history::{FORMAT_VERSION, Item, Tree, input_items, open_journal, open
 use crate::json::{Json, Value};
 use crate::{object, text};
 use std::cell::{Cell, RefCell};
-use std::future::pending;
 
 pub const TAKEOVER_TRIES: u32 = 16;
 
@@ -112,9 +111,26 @@ pub fn pass(run: &Run) {
 /// Waits until the store has every record. Those that are held back stay so, unless the next step `acts`.
 pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     let journal = &run.shared.journal;
+    if acts && journal.is_held.get() {
+        apart(hold_back(run)).await;
+    }
+    if !journal.is_on() {
+        journal.bell.ring();
+        return journal.failure.borrow().clone().map_or(Ok(()), Err);
+    }
+    let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
+    journal.wanted.set(wanted);
+    journal.bell.ring();
+    journal.bell.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
+    journal.failure.borrow().clone().map_or(Ok(()), Err)
+}
+
+/// Waits until every agent with an open call has been checked, or none can be without this step.
+async fn hold_back(run: &Run) {
+    let journal = &run.shared.journal;
     let is_held = || journal.is_held.get() && !journal.has_failed();
     let gives_up_at = run.now() + LONGEST_HOLD;
-    while acts && is_held() {
+    while is_held() {
         let is_over = || !is_held() || is_all_checked(run);
         race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
         // An agent may be reached only after this step, or never. While other code runs, that cannot be told yet.
@@ -124,20 +140,12 @@ pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
             journal.is_held.set((may_reach_one || run.shared.live.borrow().iter().any(is_opening)) && !is_over());
         }
     }
-    let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
-    journal.wanted.set(wanted);
-    journal.bell.ring();
-    journal.bell.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
-    journal.failure.borrow().clone().map_or(Ok(()), Err)
 }
 
-/// The top run's companion. It writes apart from those who wait, so that dropping one of them cannot
+/// The companion of a durable tree's top run. It writes apart from those who wait, so that dropping one of them cannot
 /// lose track of an append, and all that gathered meanwhile goes out as one entry.
 pub async fn write_when_asked(run: &Run) {
     let journal = &run.shared.journal;
-    if run.parent.is_some() || !journal.is_on.get() {
-        return pending().await;
-    }
     loop {
         journal.bell.until(&|| journal.wanted.get() > journal.written.get() && !journal.has_failed()).await;
         let (made, index) = (journal.made.get(), journal.entries.get());
@@ -187,13 +195,10 @@ fn replace_tree(run: &Run, tree: Tree, records: &str) {
     run.shared.port.outbox.borrow_mut().replace_records(records);
 }
 
-/// Sets the tree by its journal, if this is the top run of a durable tree.
+/// Sets the tree by its journal, for the top run of a durable tree.
 /// Empties `added` if the journal has heard that input since the caller's state.
 pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
     let journal = &run.shared.journal;
-    if run.parent.is_some() || !journal.is_on.get() {
-        return Ok(());
-    }
     let run_id = &run.run_id;
     if run.tree().run_id != *run_id {
         return Err(Stop::user(text!("This state belongs to run \"", run.tree().run_id, "\", not \"", run_id, "\".")));

@@ -60,7 +60,10 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         Ok(added) => {
             drop(launch);
             let lives = Box::pin(carry_out(&run, added, program));
-            race(lives, journal::write_when_asked(&run)).await;
+            match run.parent.is_none() && run.shared.journal.is_on() {
+                true => race(lives, apart(journal::write_when_asked(&run))).await,
+                false => lives.await,
+            }
         }
         Err(stop) => run.tell(Tell::Exit, &object! { "error": stop.to_json() }),
     }
@@ -103,7 +106,7 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
         && opened
         && (!stop.is_above(run.index()) || wrap_up::is_due_for_flow(run, stop))
     {
-        outcome = until_halted(run, Box::pin(recover(run, stop.clone()))).await;
+        outcome = until_halted(run, apart(recover(run, stop.clone()))).await;
     }
     // A run that was only looked at, or refused, leaves its journal as it was.
     let mut halt = halt_of(&outcome);
@@ -111,13 +114,8 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
         let shown = run.log().closing.len();
         run.record(Change::Stop(halt.clone()));
         run.announce_closing(shown);
-        let halted = async {
-            let stop = run.halting().await;
-            run.sleep(GRACE).await;
-            stop
-        };
-        let kept = race(keep(run), async { Err(race(halted, brakes::overdue(run)).await) });
-        if let Err(stop) = kept.await
+        let has_keeper = run.options.session || run.shared.journal.is_on();
+        if let Err(stop) = if has_keeper { apart(keep(run)).await } else { journal::flush(run, false).await }
             && outcome.as_ref().err().is_none_or(|first| first.kind == StopKind::Interrupted)
         {
             outcome = Err(stop);
@@ -179,9 +177,18 @@ async fn recover(run: &Rc<Run>, stop: Stop) -> Outcome {
     Ok(Ending::after(&stop, output.into(), !is_flow && answer.get("inHistory").as_bool() != Some(false)))
 }
 
+/// Writes to the session and the store, unless they hold up a run that must end.
 async fn keep(run: &Run) -> Result<(), Stop> {
-    let saved = session::save(run).await;
-    journal::flush(run, false).await.and(saved)
+    let halted = async {
+        let stop = run.halting().await;
+        run.sleep(GRACE).await;
+        stop
+    };
+    let written = async {
+        let saved = session::save(run).await;
+        journal::flush(run, false).await.and(saved)
+    };
+    race(written, async { Err(race(halted, brakes::overdue(run)).await) }).await
 }
 
 fn halt_of(outcome: &Outcome) -> Halt {

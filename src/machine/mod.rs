@@ -45,7 +45,7 @@ use crate::history::{Change, Decision};
 use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
-use run::Shared;
+use run::{Shared, apart};
 use std::cell::RefMut;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -104,11 +104,6 @@ impl Machine {
     /// Says that this run's agent is as last described, which saves asking if the next input starts a turn.
     pub fn vouch_for(&self, handle: Handle, agent: u32) {
         self.shared.vouched_for.set(Some((handle, agent)));
-    }
-
-    /// An answer that waits for the next input, which follows at once.
-    pub fn queue(&self, id: u32, answer: Answer) {
-        self.shared.port.answer(id, answer);
     }
 
     pub fn handle(&mut self, now: Millis, input: Input) {

@@ -65,7 +65,7 @@ impl Conversation {
 /// Records a reply. The inner stop is for one that is neither an answer nor a request for tools.
 pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<Stop>, Stop> {
     let is_settled = !agent.has_dynamic_instructions && !run.options.filters_input;
-    let (worded, filtered) = if is_settled { (None, None) } else { Box::pin(prepare(run, agent)).await? };
+    let (worded, filtered) = if is_settled { (None, None) } else { apart(prepare(run, agent)).await? };
     run.conversation.borrow_mut().update(&run.tree(), run.index(), filtered, agent);
     let note = run.brakes.take_note();
     let mut prompt = Prompt {
@@ -122,7 +122,7 @@ pub async fn call(run: &Run, agent: &Agent, purpose: Purpose) -> Result<Option<S
             }
             _ if was_heard => return Err(stop),
             _ => {
-                let wait = retry_wait(run, agent, &failure, &stop, retries).await?;
+                let wait = apart(retry_wait(run, agent, &failure, &stop, retries)).await?;
                 let Some(wait) = wait.filter(|wait| brakes::has_time_for(run, *wait)) else { return Err(stop) };
                 brakes::rest(run, wait).await;
                 retries += 1;

@@ -125,7 +125,7 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
         None => Some(DEFAULT_MAX_TURNS),
     };
     // Members are checked below, with those of the state.
-    if given.get("limits").entries().is_empty() {
+    if !matches!(given.get("limits"), Json::Null | Json::Map(_)) {
         Limits::read(given.get("limits"))?;
     }
     let mut limits = log.bounds.limits.clone();
@@ -164,12 +164,16 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         run.tell(Tell::Opened, &run.index().into());
     }
     let brings_input = !added.list().is_empty();
-    journal::read(run, added).await?;
+    if run.parent.is_none() && run.shared.journal.is_on() {
+        apart(journal::read(run, added)).await?;
+    }
     run.announced.set(run.log().entries.len());
     if run.log().was_opened {
         run.tell(Tell::Restored, &view::restored(&run.tree(), run.index()));
     }
-    session::settle_lost_save(run).await?;
+    if run.options.session {
+        apart(session::settle_lost_save(run)).await?;
+    }
     let is_finished = {
         let log = run.log();
         let has_all_saved = !run.options.session || run.tree().unsaved(run.index()).is_empty();
@@ -193,5 +197,5 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if takes_over {
         journal::flush(run, false).await?;
     }
-    if is_finished { Ok(()) } else { session::recall(run).await }
+    if is_finished || !run.options.session { Ok(()) } else { apart(session::recall(run)).await }
 }

@@ -8,7 +8,6 @@ use crate::{named, text};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::mem::take;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
@@ -126,8 +125,12 @@ pub enum Answer {
     },
     /// An agent as JSON, and a number by which the host may name it when it starts a run.
     Agent(String, u32),
-    Head(Head),
-    Bytes(Vec<u8>),
+    /// A piece of a response. The first has its head.
+    Bytes {
+        head: Option<Head>,
+        chunk: Vec<u8>,
+        is_last: bool,
+    },
     Thrown(Thrown),
     /// A run started under this question stopped in a way that stops the asker too.
     Nested(Stop),
@@ -139,7 +142,8 @@ struct Slot {
     id: u32,
     /// It is a question to the host, and not only a timer.
     is_sent: bool,
-    answers: RefCell<VecDeque<Answer>>,
+    /// The next answer, and those behind it, which is seldom any.
+    answers: RefCell<(Option<Answer>, VecDeque<Answer>)>,
     waker: Cell<Option<Waker>>,
     deadline: Cell<Option<Millis>>,
     link: RefCell<Option<Rc<Link>>>,
@@ -147,7 +151,10 @@ struct Slot {
 
 impl Slot {
     fn push(&self, answer: Answer) {
-        self.answers.borrow_mut().push_back(answer);
+        match &mut *self.answers.borrow_mut() {
+            (next @ None, _) => *next = Some(answer),
+            (_, behind) => behind.push_back(answer),
+        }
         if let Some(waker) = self.waker.take() {
             waker.wake();
         }
@@ -282,10 +289,12 @@ impl Question<'_> {
 
     /// The next of several answers.
     pub fn poll_next(&self, context: &Context) -> Poll<Answer> {
-        let Some(answer) = self.slot.answers.borrow_mut().pop_front() else {
+        let (next, behind) = &mut *self.slot.answers.borrow_mut();
+        let Some(answer) = next.take() else {
             self.slot.waker.set(Some(context.waker().clone()));
             return Poll::Pending;
         };
+        *next = behind.pop_front();
         if matches!(answer, Answer::TimedOut) {
             self.cancel.set(self.cancel.get().and(Some(Cancelled::TimedOut)));
         }
@@ -329,7 +338,8 @@ pub struct Bell(RefCell<Vec<Waker>>);
 
 impl Bell {
     pub fn ring(&self) {
-        take(&mut *self.0.borrow_mut()).into_iter().for_each(Waker::wake);
+        // A waker here only sets a flag, so it cannot ring again.
+        self.0.borrow_mut().drain(..).for_each(Waker::wake);
     }
 
     pub async fn until(&self, holds: &dyn Fn() -> bool) {

@@ -11,7 +11,7 @@ use crate::Millis;
 use crate::history::{Change, Record, RunLog, Step, Tree};
 use crate::json::{self, Json, Value};
 use crate::{object, text};
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, LocalBoxFuture, select};
 use std::cell::{Cell, Ref, RefCell};
 use std::pin::{Pin, pin};
 use std::rc::{Rc, Weak};
@@ -188,6 +188,12 @@ pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output 
     }
 }
 
+/// For a step that most runs never take. Its code and its state then stay out of its caller, which engines compile
+/// whole on first use.
+pub(super) fn apart<'a, T>(step: impl Future<Output = T> + 'a) -> LocalBoxFuture<'a, T> {
+    std::hint::black_box(Box::pin(step))
+}
+
 impl Run {
     pub fn index(&self) -> usize {
         self.index.get()
@@ -311,7 +317,7 @@ impl Answer {
             Answer::Text { text, .. } => Ok(text.into()),
             Answer::Thrown(thrown) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
             Answer::Nested(stop) => Err(stop),
-            Answer::Head(_) | Answer::Bytes(_) | Answer::TimedOut => {
+            Answer::Bytes { .. } | Answer::TimedOut => {
                 let message = text!("The ", kind.name(), " callback did not settle within ", CALLBACK_TIMEOUT, "ms.");
                 Err(Stop::new(StopKind::CallbackTimeout, message))
             }

@@ -7,7 +7,7 @@ use crate::object;
 use rustc_hash::FxHashMap;
 
 pub async fn recall(run: &Run) -> Result<(), Stop> {
-    let is_due = run.options.session && !run.log().recalled && run.log().turns() == 0;
+    let is_due = !run.log().recalled && run.log().turns() == 0;
     if !is_due {
         return Ok(());
     }
@@ -47,7 +47,7 @@ fn fingerprints(items: &[Item]) -> FxHashMap<u64, usize> {
 
 /// After a crash between writing to the session and noting it, looks whether the write got there.
 pub async fn settle_lost_save(run: &Run) -> Result<(), Stop> {
-    if !run.options.session || !run.log().saving {
+    if !run.log().saving {
         return Ok(());
     }
     let items = run.tree().unsaved(run.index());

@@ -116,10 +116,20 @@ pub async fn reserve<'a>(
     prompt: &Prompt<'_>,
     purpose: Purpose,
 ) -> Result<Reservation<'a>, Stop> {
-    let mut reservation = Reservation { run, amount: Amount::default(), clamp: None, cut_by: None, is_share: false };
+    let reservation = Reservation { run, amount: Amount::default(), clamp: None, cut_by: None, is_share: false };
     if run.scopes().all(|scope| scope.brakes.limit(Limit::Tokens).or(scope.brakes.limit(Limit::CostUsd)).is_none()) {
         return Ok(reservation);
     }
+    apart(fill(reservation, agent, prompt, purpose)).await
+}
+
+async fn fill<'a>(
+    mut reservation: Reservation<'a>,
+    agent: &Agent,
+    prompt: &Prompt<'_>,
+    purpose: Purpose,
+) -> Result<Reservation<'a>, Stop> {
+    let run = reservation.run;
     let (input, price) = (input_tokens(run, agent, prompt), agent.price.unwrap_or_default());
     run.brakes
         .purse

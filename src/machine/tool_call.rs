@@ -33,7 +33,8 @@ pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usiz
     let settled = match tool {
         Some(tool_index) => {
             let job = Job { run, agent, call, item, tool: &agent.tools[tool_index], tool_index, started: false.into() };
-            job.tell_end(job.settle().await).await
+            let settled = job.settle().await;
+            if job.started.get() { apart(job.tell_end(settled)).await } else { settled }
         }
         None => {
             let text = text!("Tool '", item.text("name"), "' not found.");
@@ -120,7 +121,8 @@ impl Job<'_> {
         }
         let Some((key, disproved)) = self.key_unless_repeat().await? else { return Ok(()) };
         let is_new = status == NotRun;
-        if is_new && !self.is_approved().await? {
+        let may_need_approval = self.tool.needs_approval != Some(false) || run.tree().calls[self.call].waiting;
+        if is_new && may_need_approval && !apart(self.is_approved()).await? {
             return Ok(());
         }
         // Only now: a call that waits for its approval must find its twin again, and with it the key.
@@ -131,7 +133,9 @@ impl Job<'_> {
             }
         }
         if is_new {
-            if let Some(rejection) = self.guard(None).await? {
+            if self.tool.input_guardrails > 0
+                && let Some(rejection) = self.guard(None).await?
+            {
                 self.tell_start().await?;
                 return self.end(NotRun, rejection, None);
             }
@@ -151,9 +155,6 @@ impl Job<'_> {
     }
 
     async fn tell_end(&self, settled: Result<(), Stop>) -> Result<(), Stop> {
-        if !self.started.get() {
-            return settled;
-        }
         let text = self.run.tree().calls[self.call].result.as_ref().map(Item::plain_text);
         let stop = settled.as_ref().err().filter(|stop| stop.kind != StopKind::Interrupted);
         let data = object! { "call": self.call, "text": text, "stop": stop.map(|stop| stop.to_json().owned()) };
@@ -179,6 +180,7 @@ impl Job<'_> {
     }
 
     /// The server sent a call again under its old id, so it gets its old result.
+    #[cold]
     fn replay(&self) -> Result<(), Stop> {
         let output = {
             let tree = self.run.tree();
@@ -205,14 +207,17 @@ impl Job<'_> {
         if fault.is_null() {
             return Ok(true);
         }
+        apart(self.refuse_arguments(fault)).await.map(|()| false)
+    }
+
+    async fn refuse_arguments(&self, fault: Value) -> Result<(), Stop> {
         self.tell_start().await?;
         let message = text!(INVALID_ARGUMENTS, " '", self.name(), "': ", fault.text("reason"));
         let status = self.run.tree().calls[self.call].status;
-        let ended = match fault.get("cause").as_u64() {
+        match fault.get("cause").as_u64() {
             Some(id) => self.fail(status, message.clone(), Thrown { id: id as u32, message }).await,
             None => self.end(status, message.clone(), Some(message)),
-        };
-        ended.map(|()| false)
+        }
     }
 
     async fn is_approved(&self) -> Result<bool, Stop> {
@@ -260,6 +265,16 @@ impl Job<'_> {
         if twins.is_empty() || self.tool.idempotent {
             return Ok(Some((key, Vec::new())));
         }
+        apart(self.look_up(twins, key, is_itself)).await
+    }
+
+    /// Asks what became of the like calls that may have acted, and answers this one unless none did.
+    async fn look_up(
+        &self,
+        twins: Vec<usize>,
+        key: usize,
+        is_itself: bool,
+    ) -> Result<Option<(usize, Vec<usize>)>, Stop> {
         let mut disproved = 0;
         for &twin in twins.iter().filter(|_| self.tool.reconciles) {
             let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };

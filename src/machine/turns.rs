@@ -35,6 +35,10 @@ pub async fn check_resumable(run: &Run) -> Result<(), Stop> {
     if run.log().batch.is_empty() && run.agent.borrow().is_none() {
         return Ok(());
     }
+    apart(check_open_calls(run)).await
+}
+
+async fn check_open_calls(run: &Run) -> Result<(), Stop> {
     let (agent, mut open) = (agent::refresh(run).await?, Vec::new());
     run.tree().open_calls(run.index(), false, &mut open);
     for call in open {
@@ -106,10 +110,10 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
             run.record(Change::Final(String::new()));
             return Ok(());
         }
-        if handoff::hand_off(run, &agent).await? {
+        if handoff::is_asked_for(run) && apart(handoff::hand_off(run, &agent)).await? {
             return progress::check_for_loop(run);
         }
-        output_of_tools(run, &agent).await?
+        if agent.tool_use.is_null() { None } else { apart(output_of_tools(run, &agent)).await? }
     } else {
         output_of_reply(run, &agent)
     };
@@ -118,7 +122,7 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
         return progress::check_for_loop(run);
     };
     if let Err(stop) = accept_output(run, &agent, &output).await {
-        return Err(withdraw(run, stop, has_calls).await?);
+        return Err(apart(withdraw(run, stop, has_calls)).await?);
     }
     run.record(Change::Gather(true));
     run.record(Change::Final(output));
@@ -151,7 +155,7 @@ fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
 
 /// The agent's `toolUseBehavior`.
 async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
-    if agent.tool_use.is_null() || run.log().batch_was_cut_off() {
+    if run.log().batch_was_cut_off() {
         return Ok(None);
     }
     let asked = {

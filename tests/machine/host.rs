@@ -131,17 +131,20 @@ impl Host {
         headers["content-type"] = "application/json".into();
         let line = |(name, value): (&String, &Value)| format!("{name}\n{}\n", value.as_str().unwrap());
         let headers = headers.as_object().unwrap().iter().map(line).collect();
-        self.feed(Input::Answer(id, Answer::Head(Head { status, headers })));
+        self.feed(Input::Answer(
+            id,
+            Answer::Bytes { head: Some(Head { status, headers }), chunk: Vec::new(), is_last: false },
+        ));
         self.send_bytes(id, body);
     }
 
     pub fn send_bytes(&mut self, id: u32, bytes: &str) {
-        self.feed(Input::Answer(id, Answer::Bytes(bytes.into())));
+        self.feed(Input::Answer(id, Answer::Bytes { head: None, chunk: bytes.into(), is_last: false }));
     }
 
     pub fn respond(&mut self, id: u32, status: u16, headers: Value, body: &str) {
         self.begin_response(id, status, headers, body);
-        self.feed(Input::Answer(id, Answer::Json(String::new())));
+        self.feed(Input::Answer(id, Answer::Bytes { head: None, chunk: Vec::new(), is_last: true }));
     }
 
     pub fn give_result(&mut self, id: u32, text: &str) {

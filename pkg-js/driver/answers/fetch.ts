@@ -10,7 +10,7 @@ import { observed, pacer } from './model-call.js';
 const SLICE_BYTES = 1 << 20;
 const OPENING_BRACE = 123;
 
-/** Answers with the response's head, then each chunk, then null. */
+/** Answers with the response's head, then each chunk, then its end. */
 export function fetchModel(_run: LiveRun, _data: unknown, question: Question): typeof ANSWERED {
   return observed(question, exchange);
 }
