@@ -5,11 +5,16 @@ import { StepError } from './workspace.mjs';
 
 const EXPORT = /^export (?=(?:async )?(?:function|class|const) ([\w$]+))/gm;
 
+// xtask drops the hashes in the wasm.
+const HASHED_IMPORT = /\b(__wbg_\w+)_[0-9a-f]{16}\b/g;
+
 // What wasm-bindgen adds for hosts and uses that flyball does not have. Where one stops matching, it only stays in.
 const UNUSED = [
   /^if \(!\('encodeInto' in .*?^}\n/ms,
   /^ {4}if \(realloc === undefined\) {.*?^ {4}}\n/ms,
   /^if \(Symbol\.dispose\) .*\n/gm,
+  // After a throw the instance is dropped, so nothing need be freed.
+  /^ +if \(ptr\d\) { wasm\.__wbindgen_free.*\n/gm,
   // The driver frees what it makes, so objects need not be registered for finalization.
   /^const \w+Finalization = .*?\)\);\n/gms,
   /^ +\w+Finalization\.(un)?register\(.*\n/gm,
@@ -23,7 +28,7 @@ const ALL_AT_ONCE = `    if (len > 64) offset = cachedTextEncoder.encodeInto(arg
 /** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
 export function glueFactory(folder) {
   const read = (name) => readFileSync(join(folder, name), 'utf8');
-  const glue = read('flyball_bg.js');
+  const glue = read('flyball_bg.js').replace(HASHED_IMPORT, '$1');
   const body = [EXPORT, ...UNUSED]
     .reduce((text, pattern) => text.replace(pattern, ''), glue)
     .replace(CHARACTER_LOOP, ALL_AT_ONCE);

@@ -30,7 +30,7 @@ const targetDir = join(cache, 'target');
 const profile = quick ? 'quick' : 'release';
 
 // A third larger than the profile's own level, and a run takes a sixth less time.
-const FOR_SERVERS = '-Copt-level=3';
+const FOR_SERVERS = ['-Copt-level=3', '--cfg=for_servers'];
 
 // What rustc's wasm32 target enables. They are named because stripping removes the section that lists them.
 const FEATURES = [
@@ -43,7 +43,7 @@ const FEATURES = [
 ];
 
 // Functions with large frames stay apart, so offsets stay short and alike. Not for json/, which is compiled for speed.
-const SMALL_FRAMES = '-Cllvm-args=-inline-max-stacksize=64';
+const SMALL_FRAMES = ['-Cllvm-args=-inline-max-stacksize=64'];
 
 /** The folder that holds flyball.wasm, small.wasm and, under generated/, the modules that pkg-js/wasm imports. */
 export async function buildWasm() {
@@ -88,7 +88,7 @@ async function buildXtask(env) {
   return join(folder, program);
 }
 
-function compile(env, flag) {
+function compile(env, ownFlags) {
   // Panic messages hold source paths, which must not name this machine.
   const registries = join(env.CARGO_HOME || join(homedir(), '.cargo'), 'registry', 'src');
   const prefixes = [
@@ -98,7 +98,7 @@ function compile(env, flag) {
   // These add to the flags in .cargo/config.toml, which flags from the environment would replace.
   const flags = `target.${WASM_TARGET}.rustflags=${JSON.stringify(prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`))}`;
   const args = ['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags];
-  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, [flag]);
+  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, ownFlags);
   return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
 }
 

@@ -106,7 +106,7 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
         && opened
         && (!stop.is_above(run.index()) || wrap_up::is_due_for_flow(run, stop))
     {
-        outcome = until_halted(run, apart(recover(run, stop.clone()))).await;
+        outcome = until_halted(run, Box::pin(recover(run, stop.clone()))).await;
     }
     // A run that was only looked at, or refused, leaves its journal as it was.
     let mut halt = halt_of(&outcome);

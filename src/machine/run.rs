@@ -11,7 +11,7 @@ use crate::Millis;
 use crate::history::{Change, Record, RunLog, Step, Tree};
 use crate::json::{self, Json, Value};
 use crate::{object, text};
-use futures_util::future::{Either, LocalBoxFuture, select};
+use futures_util::future::{Either, select};
 use std::cell::{Cell, Ref, RefCell};
 use std::pin::{Pin, pin};
 use std::rc::{Rc, Weak};
@@ -189,9 +189,11 @@ pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output 
 }
 
 /// For a step that most runs never take. Its code and its state then stay out of its caller, which engines compile
-/// whole on first use.
-pub(super) fn apart<'a, T>(step: impl Future<Output = T> + 'a) -> LocalBoxFuture<'a, T> {
-    std::hint::black_box(Box::pin(step))
+/// whole on first use. For browsers it is not worth the bytes.
+pub(super) fn apart<'a, T: 'a>(step: impl Future<Output = T> + 'a) -> impl Future<Output = T> + 'a {
+    #[cfg(for_servers)]
+    let step: futures_util::future::LocalBoxFuture<T> = std::hint::black_box(Box::pin(step));
+    step
 }
 
 impl Run {

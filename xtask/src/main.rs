@@ -37,6 +37,10 @@ fn main() -> Fallible<()> {
     for name in LINKER_SECTIONS {
         output.wasm_mut().customs.remove_raw(name);
     }
+    // The hash that ends an import's name does not compress. `scripts/build/glue.mjs` drops it on its side.
+    for import in output.wasm_mut().imports.iter_mut().filter(|import| import.name.starts_with("__wbg_")) {
+        import.name.truncate(import.name.rfind('_').unwrap_or(import.name.len()));
+    }
     output.emit(out_dir)?;
 
     let folder = Path::new(out_dir);
