@@ -1,6 +1,6 @@
 import { UserError } from '../errors.js';
 import { getHandoff, type Handoff } from '../handoff.js';
-import { partsOf } from '../tool.js';
+import { TOOL_AGENT } from '../tool.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import type { AgentPath } from './protocol.js';
 
@@ -72,11 +72,14 @@ export class AgentDirectory {
     return this.lookUp(key) ?? ({ name, tools: [], handoffs: [], toJSON: () => ({ name }) } as Loose);
   }
 
-  /** The agent of a nested run, found through the tools that lead to it. */
-  follow([here, next, ...rest]: AgentPath): AnyAgent {
+  /** The agent of a nested run, found through the tools that lead to it. They are added to `tools`. */
+  follow([here, next, ...rest]: AgentPath, tools: Loose[] = []): AnyAgent {
     const agent = this.find(here.agent);
     if (!next) return agent;
-    const tool = agent.tools.find(({ type, name }) => type === 'function' && name === next.tool);
-    return new AgentDirectory(tool && partsOf(tool as Loose).agent).follow([next, ...rest]);
+    // Tools may share a name if `isEnabled` offers one at a time.
+    const below = (tool: Loose): AgentDirectory => new AgentDirectory(tool?.[TOOL_AGENT]);
+    const tool = agent.tools.find((it) => it.name === next.tool && below(it).lookUp(next.agent));
+    tools.push(tool);
+    return below(tool).follow([next, ...rest], tools);
   }
 }

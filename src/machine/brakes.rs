@@ -26,6 +26,10 @@ pub struct Brakes {
     tool_slots: Cell<u64>,
     /// When this run or one under it last did something.
     last_activity: Cell<Millis>,
+    /// Since when `hold` has kept it waiting, and the deadline that its call had then.
+    pub(super) paused: Cell<Option<(Millis, Option<Millis>)>>,
+    /// The time of earlier such waits, which does not count.
+    pub(super) excused: Cell<Millis>,
     starts: RefCell<Option<Box<dyn StartLog>>>,
     /// For the model, with the next request only.
     note: RefCell<Option<String>>,
@@ -68,7 +72,10 @@ pub(super) fn used(scope: &Run, limit: Limit) -> u64 {
         Limit::ToolCalls => log.spent.tool_calls,
         Limit::Tokens => log.spent.usage.total(),
         Limit::CostUsd => log.spent.nano_usd,
-        _ => scope.shared.elapsed().saturating_sub(log.started),
+        _ => {
+            let paused = scope.brakes.paused.get().map_or(0, |(since, _)| scope.now() - since);
+            scope.shared.elapsed().saturating_sub(log.started + scope.brakes.excused.get() + paused)
+        }
     }
 }
 
@@ -200,7 +207,8 @@ pub async fn deadline(run: &Run, is_wrapping_up: bool) -> Stop {
             wait = (if spent < max - max / 5 { max - max / 5 } else { end }) - spent;
         }
         if let Some(max) = idle {
-            match activity.get().saturating_add(max).saturating_sub(run.now()) {
+            let active_at = if run.brakes.paused.get().is_some() { run.now() } else { activity.get() };
+            match active_at.saturating_add(max).saturating_sub(run.now()) {
                 0 => return Stop::limit(Limit::IdleMs, max, run.index()),
                 left => wait = wait.min(left),
             }

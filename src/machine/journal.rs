@@ -1,9 +1,5 @@
 //! Keeping a tree's records in a store. Nothing that costs or acts starts before `flush` has returned.
-//!
-//! Whether a nested agent still has its tools is known only once the code that starts it has run. So a resumed tree's
-//! records are held back until every agent with an open call has been checked, and are dropped if one is refused.
 
-use super::lifecycle::GRACE;
 use super::port::Bell;
 use super::*;
 use crate::history::{FORMAT_VERSION, Item, Tree, input_items, open_journal, open_records, seal_entry};
@@ -12,9 +8,6 @@ use crate::{object, text};
 use std::cell::{Cell, RefCell};
 
 pub const TAKEOVER_TRIES: u32 = 16;
-
-/// Code that is on its way to an agent may itself be waiting for a step that is held back, as for a lock.
-const LONGEST_HOLD: Millis = 60_000;
 
 #[derive(Default)]
 pub struct Journal {
@@ -26,11 +19,12 @@ pub struct Journal {
     wanted: Cell<u64>,
     written: Cell<u64>,
     entries: Cell<usize>,
-    failure: RefCell<Option<Stop>>,
-    bell: Bell,
+    pub(super) failure: RefCell<Option<Stop>>,
+    pub(super) bell: Bell,
+    /// See `hold`.
     pub is_held: Cell<bool>,
     /// The runs whose tools were checked while the records were held back.
-    checked: RefCell<Vec<usize>>,
+    pub(super) checked: RefCell<Vec<usize>>,
     /// The records that `rewind` goes back to.
     pub before: RefCell<String>,
 }
@@ -49,7 +43,7 @@ impl Journal {
         self.is_on.get()
     }
 
-    fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         self.failure.borrow().is_some()
     }
 
@@ -65,10 +59,6 @@ impl Journal {
         self.is_held.take().then_some(refusal)?
     }
 
-    pub fn note_checked(&self, run: usize) {
-        self.checked.borrow_mut().extend(self.is_held.get().then_some(run));
-    }
-
     pub fn note(&self, records: &str) {
         if self.is_on.get() && !records.is_empty() {
             let mut unwritten = self.unwritten.borrow_mut();
@@ -79,40 +69,11 @@ impl Journal {
     }
 }
 
-fn top_of(run: &Run) -> usize {
-    run.scopes().last().map_or(0, Run::index)
-}
-
-fn is_all_checked(run: &Run) -> bool {
-    let (tree, mut open) = (run.tree(), Vec::new());
-    tree.open_calls(top_of(run), true, &mut open);
-    open.iter().all(|call| run.shared.journal.checked.borrow().contains(&tree.calls[*call].run))
-}
-
-/// A run that cannot go on stops its whole tree, since a parent's model would take it for a failed call.
-pub fn refuse(run: &Run, stop: Stop) -> Stop {
-    let (journal, stop) = (&run.shared.journal, stop.within(top_of(run)));
-    if journal.is_held.get() {
-        journal.failure.replace(Some(stop.clone()));
-        journal.bell.ring();
-    }
-    stop
-}
-
-/// The last run to pass its check lets the records go. A flow has yet to check its own steps.
-pub fn pass(run: &Run) {
-    let journal = &run.shared.journal;
-    if journal.is_held.get() {
-        journal.note_checked(run.index());
-        journal.is_held.set(run.log().is_flow || journal.has_failed() || !is_all_checked(run));
-    }
-}
-
 /// Waits until the store has every record. Those that are held back stay so, unless the next step `acts`.
 pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     let journal = &run.shared.journal;
     if acts && journal.is_held.get() {
-        apart(hold_back(run)).await;
+        apart(hold::wait(run)).await;
     }
     if !journal.is_on() {
         journal.bell.ring();
@@ -123,23 +84,6 @@ pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     journal.bell.ring();
     journal.bell.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
     journal.failure.borrow().clone().map_or(Ok(()), Err)
-}
-
-/// Waits until every agent with an open call has been checked, or none can be without this step.
-async fn hold_back(run: &Run) {
-    let journal = &run.shared.journal;
-    let is_held = || journal.is_held.get() && !journal.has_failed();
-    let gives_up_at = run.now() + LONGEST_HOLD;
-    while is_held() {
-        let is_over = || !is_held() || is_all_checked(run);
-        race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
-        // An agent may be reached only after this step, or never. While other code runs, that cannot be told yet.
-        let may_reach_one = run.shared.port.is_host_at_work() && run.now() < gives_up_at;
-        let is_opening = |it: &std::rc::Weak<Run>| it.upgrade().is_some_and(|it| !it.took_up.get());
-        if is_held() {
-            journal.is_held.set((may_reach_one || run.shared.live.borrow().iter().any(is_opening)) && !is_over());
-        }
-    }
 }
 
 /// The companion of a durable tree's top run. It writes apart from those who wait, so that dropping one of them cannot

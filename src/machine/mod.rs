@@ -12,6 +12,7 @@ mod brakes;
 mod execution;
 mod guardrails;
 mod handoff;
+mod hold;
 mod journal;
 mod lifecycle;
 mod model_call;

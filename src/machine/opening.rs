@@ -185,14 +185,14 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         if run.parent.is_none() {
             is_held.set(run.log().was_opened);
         }
-        turns::check_resumable(run).await.map_err(|stop| journal::refuse(run, stop))?;
+        turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
         run.record(Change::Open(bounds(run).map_err(Stop::user)?));
         run.took_up.set(true);
         record_new_decisions(run);
         if !added.list().is_empty() {
             run.record(Change::Input(input_items(added.clone())));
         }
-        journal::pass(run);
+        hold::pass(run);
     }
     if takes_over {
         journal::flush(run, false).await?;

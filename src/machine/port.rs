@@ -224,6 +224,14 @@ impl Port {
         self.slot(id)?.link.borrow().clone()
     }
 
+    /// Gives an open question another deadline, and returns the one that it had.
+    pub fn swap_deadline(&self, id: u32, deadline: Option<Millis>) -> Option<Millis> {
+        let slot = self.slot(id)?;
+        let before = slot.deadline.get();
+        self.watch(&slot, deadline);
+        before
+    }
+
     /// Whether the host has work in hand, other than waiting for a run that it has started.
     pub fn is_host_at_work(&self) -> bool {
         self.slots.borrow().iter().any(|slot| slot.is_sent && slot.link.borrow().as_ref().is_none_or(|it| it.is_idle()))

@@ -55,7 +55,7 @@ async fn check_open_calls(run: &Run) -> Result<(), Stop> {
             // Behind a concurrency limit the agent may start only after others have acted, so its callbacks run now.
             let is_last_chance = run.brakes.concurrency() < usize::MAX;
             if is_last_chance {
-                run.shared.journal.note_checked(owner);
+                hold::note_checked(run, owner);
             }
             let asked = {
                 let tree = run.tree();

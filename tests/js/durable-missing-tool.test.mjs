@@ -179,6 +179,65 @@ test('a step waits for a node that takes seconds to reach its agent', async () =
   assert.deepEqual([world.ledger, await options.store.read('run:r')], [[], journal]);
 });
 
+test('a nested run that is held back loses none of its time, and keeps its limits', async () => {
+  const hanging = { execute: () => new Promise(() => {}), timeoutMs: 5000 };
+  const cases = [
+    { timeoutMs: 300 },
+    { runOptions: { limits: { durationMs: 300 } } },
+    { runOptions: { limits: { idleMs: 300 } } },
+  ];
+  const outcomeOf = async (limit, otherWire) => {
+    const world = localWorld();
+    const other = plannedAgent('other', [[call('wire', 'B')]], world, [wire(world, otherWire)]);
+    const desk = plannedAgent('desk', [[['other', { input: 'Go.' }]]], world, [other.asTool(limit)]);
+    const ask = (agent, ms) => (_state, step) => sleep(ms).then(async () => void (await step.run(agent, 'Go.')));
+    const flowWith = (ms) =>
+      graph({ start: ['a', 'b'], nodes: { a: ask(desk, 0), b: ask(CLERKS.removed(world, true), ms) } });
+    const state = await approved((_input, options) => flowWith(0).run({}, options));
+    const { report } = await flowWith(1500)
+      .run(state)
+      .catch((error) => error);
+    return report.effects.filter(({ args }) => args.order === 'B')[0].status + (report.elapsedMs > 4000 ? ' late' : '');
+  };
+  assert.deepEqual(await Promise.all(cases.map((limit) => outcomeOf(limit))), ['ok', 'ok', 'ok']);
+  assert.deepEqual(await Promise.all(cases.map((limit) => outcomeOf(limit, hanging))), [
+    'unknown',
+    'unknown',
+    'unknown',
+  ]);
+});
+
+test('an agent waits for one that its own node is slow to start beside it', async () => {
+  const [world, options] = [localWorld(), { store: memoryStore(), runId: 'r' }];
+  const other = plannedAgent('other', [[call('wire', 'B')]], world, [wire(world)]);
+  const starterOf = (has, ms) => {
+    const both = (step) => [
+      step.run(other, 'Go.'),
+      (ms ? sleep(ms) : Promise.resolve()).then(() => step.run(CLERKS.removed(world, has), 'Go.')),
+    ];
+    const flow = graph({
+      start: 'both',
+      nodes: { both: async (_state, step) => void (await Promise.all(both(step))) },
+    });
+    return (input, options) => flow.run(input === DESK_INPUT ? {} : input, options);
+  };
+  const state = await approved(starterOf(true, 0), options);
+  const journal = await options.store.read('run:r');
+  await assert.rejects(starterOf(false, 1500)(state, options), LACKS);
+  assert.deepEqual([world.ledger, await options.store.read('run:r')], [[], journal]);
+});
+
+test('of two agent tools with one name, the enabled one goes on', async () => {
+  for (const options of [{}, { toolExecution: { maxFunctionToolConcurrency: 1 } }]) {
+    const world = localWorld();
+    const basic = plannedAgent('basic', [], world, []).asTool({ toolName: 'help', isEnabled: false });
+    const tools = [basic, CLERKS.removed(world, true).asTool({ toolName: 'help' })];
+    const desk = plannedAgent('desk', [[['help', { input: 'Go.' }]]], world, tools);
+    await run(desk, await approved(run.bind(null, desk), options), options);
+    assert.deepEqual(effectsOf(world), ['wire A']);
+  }
+});
+
 test('a node that waits for a step which is held back lets it go after a minute', async (t) => {
   const world = localWorld();
   const clerk = CLERKS.removed(world, true);

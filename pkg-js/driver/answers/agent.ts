@@ -10,7 +10,7 @@ import { loadModules } from '../../wasm/index.js';
 import { handoffOf } from '../directory.js';
 import type { LiveRun } from '../live-run.js';
 import { alwaysOffered, isCurrent, knownOffer, makeOffer, type Offer } from '../offer.js';
-import { type AgentPath, Send } from '../protocol.js';
+import { Send } from '../protocol.js';
 import type { Question } from '../question.js';
 
 /** Gives null if the loop holds the agent and nothing has changed. It waits only for what it must. */
@@ -61,23 +61,19 @@ function offerOf(run: LiveRun, agent: AnyAgent, offered: Loose[]): Awaitable<Off
 
 /** Of a nested agent that is not running yet. Unless the loop `callsBack`, a tool that it might offer counts. */
 export async function hasTool(run: LiveRun, { path, name, callsBack }: Loose): Promise<boolean> {
-  const agent = run.state.agents.follow(path);
+  const leading: Loose[] = [];
+  const agent = run.state.agents.follow(path, leading);
   const { tools, handoffs, mcpServers } = agent;
-  if (mcpServers?.length && !callsBack) return true;
-  const offered =
-    callsBack && mcpServers ? await offeredNow(agent, await contextAt(run, path)) : [...tools, ...handoffs];
+  let offered: Loose[] = [...tools, ...handoffs];
+  if (callsBack && mcpServers) {
+    let { context } = run;
+    for (const [at, tool] of leading.entries()) {
+      const parsed: Loose = await parseText(path[at + 1].arguments, partsOf(tool).parse);
+      context = tool[TOOL_CONTEXT](context, parsed.value);
+    }
+    offered = await offeredNow(agent, context);
+  } else if (mcpServers?.length) return true;
   return offered.some((it) => (it.type ? it.name : handoffOf(it).toolName) === name);
-}
-
-/** The context that the nested agent at `path` will run with. */
-async function contextAt({ state, context }: LiveRun, path: AgentPath): Promise<RunContext<Loose>> {
-  for (let depth = 1; depth < path.length; depth++) {
-    const { tool, arguments: text } = path[depth];
-    const found: Loose = state.agents.follow(path.slice(0, depth)).tools.find(({ name }) => name === tool);
-    const parsed: Loose = await parseText(text as string, partsOf(found).parse);
-    context = found[TOOL_CONTEXT](context, parsed.value);
-  }
-  return context;
 }
 
 export async function instructions(run: LiveRun): Promise<string | undefined> {
