@@ -64,7 +64,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     settings ??= settingsOf(runner, {}, parent, saved);
   }
   try {
-    inputText = toJson(saved ? saved.pendingInput : input);
+    inputText = typeof input === 'string' ? input : toJson(saved ? saved.pendingInput : input);
   } catch (error) {
     refusal ??= tree.keep(error);
   }
@@ -98,6 +98,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     // What is false or empty is left out, which saves writing and reading it.
     decisions: (parent && !saved) || !decisions.length ? undefined : decisions,
     handlers: errorHandlers && Object.keys(errorHandlers).filter((key) => (errorHandlers as Loose)[key]),
+    isText: typeof input === 'string' || undefined,
     stream: run.sink && true,
     steps: observes || undefined,
     session: settings.session && true,

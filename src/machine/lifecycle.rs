@@ -56,7 +56,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         unsent: Default::default(),
     });
     run.shared.live.borrow_mut().push(Rc::downgrade(&run));
-    match opening::enter(&run, &launch) {
+    match opening::enter(&run, &mut launch) {
         Ok(added) => {
             drop(launch);
             let lives = Box::pin(carry_out(&run, added, program));

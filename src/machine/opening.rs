@@ -9,14 +9,14 @@ use crate::text;
 
 /// Gives the run a place in the tree, so that whatever happens next has a state. The outer error is
 /// for when there can be none. The inner result is the input added to a saved run.
-pub fn enter(run: &Rc<Run>, launch: &Launch) -> Result<Result<Value, Stop>, Stop> {
+pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, Stop> {
     let (shared, options) = (&run.shared, &run.options);
     run.parent.iter().for_each(|link| link.adopt(run));
     let is_top = run.parent.is_none();
     if options.parent.is_some() && is_top {
         return Err(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
     }
-    let mut input = read_input(run, &launch.input);
+    let mut input = read_input(run, std::mem::take(&mut launch.input));
     if is_top {
         shared.origin.set(run.now());
         shared.unbroken.set((0, run.now()));
@@ -73,8 +73,11 @@ pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
     run.shared.tree.replace(tree);
 }
 
-fn read_input(run: &Run, text: &str) -> Result<Value, Stop> {
-    let input = Json::parse_own(text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
+fn read_input(run: &Run, text: String) -> Result<Value, Stop> {
+    if run.options.is_text {
+        return Ok(text.into());
+    }
+    let input = Json::parse_own(&text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
     let reads_flows_history = input.is_null() && run.of_parent_flow("kind").is_some_and(|kind| kind != "graph");
     if run.options.flow.text("kind") != "graph" && !reads_flows_history {
         check_items("input", &input)?;

@@ -16,7 +16,7 @@ pub struct Launch {
     pub run_id: String,
     /// `Options` as JSON.
     pub options: String,
-    /// The input as JSON: that of a new run, or items added to a saved one.
+    /// The input of a new run, or items added to a saved one. It is JSON, unless `Options::is_text`.
     pub input: String,
     /// A saved state's records, joined by commas.
     pub records: String,
@@ -40,6 +40,8 @@ typed! {
         pub version: Option<u64>,
         pub decisions: Vec<Decision>,
         pub handlers: Vec<String>,
+        /// The input is a string, and comes as it is.
+        pub is_text: bool,
         pub stream: bool,
         pub steps: bool,
         pub session: bool,
