@@ -92,12 +92,4 @@ export {
 export * from './turn-limit.js';
 export * from './turn-stats.js';
 export type * from './types/index.js';
-
-export {
-  RequestUsage,
-  type RequestUsageData,
-  type RequestUsageInput,
-  Usage,
-  type UsageData,
-  type UsageInput,
-} from './usage.js';
+export * from './usage.js';

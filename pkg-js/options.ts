@@ -74,7 +74,7 @@ export function checkOptions(
   for (const key in Object.getPrototypeOf(given) === Object.prototype ? given : rules) {
     if (values[key] !== undefined && rules[key]) checkValue(where, key, values[key], rules[key]);
   }
-  for (const key of required) checkValue(where, key, values[key], rules[key]);
+  for (const key of required) if (values[key] === undefined) checkValue(where, key, undefined, rules[key]);
 }
 
 /** Names the key that was probably meant. */

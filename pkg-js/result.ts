@@ -24,12 +24,12 @@ export class RunResult<TContext, TAgent extends Agent<TContext, AgentOutputType>
   /** Undefined while the run is going, and if it was cancelled or waits for an approval. */
   finalOutput: ResolvedAgentOutput<TAgent['outputType']> | undefined;
   declare readonly agentToolInvocation: AgentToolInvocation | undefined;
-  readonly #state: RunState<TContext, TAgent>;
+  declare readonly state: RunState<TContext, TAgent>;
   #ended?: Ended;
 
   /** @internal */
   constructor(state: RunState<TContext, TAgent>, ended?: Ended) {
-    this.#state = state;
+    Object.defineProperty(this, 'state', { value: state });
     this.settle(ended);
   }
 
@@ -37,10 +37,6 @@ export class RunResult<TContext, TAgent extends Agent<TContext, AgentOutputType>
   protected settle(ended: Ended | undefined): void {
     this.#ended = ended;
     this.finalOutput = ended?.output as Loose;
-  }
-
-  get state(): RunState<TContext, TAgent> {
-    return this.#state;
   }
 
   /** Why the run stopped and what it did. */

@@ -1,7 +1,7 @@
 import { isInstance } from './brand.js';
 import { RunContext } from './context.js';
 import { AgentDirectory } from './driver/directory.js';
-import { toApprovalItem, toModelResponse, toRunItem } from './driver/items.js';
+import { toApprovalItem, toModelResponse, toRunItem, toUsage } from './driver/items.js';
 import { type ItemsView, Part, type ResponseView, type Restored, type Summary } from './driver/protocol.js';
 import { Records } from './driver/records.js';
 import { UserError } from './errors.js';
@@ -12,7 +12,7 @@ import type { RunReport, RunStep } from './report.js';
 import type { Store } from './stores/store.js';
 import type { ToolInputGuardrailResult, ToolOutputGuardrailResult } from './tool-guardrail.js';
 import type { AgentInputItem, AgentOutputItem, AnyAgent, Loose, ModelResponse } from './types/index.js';
-import { addRequest, type Usage } from './usage.js';
+import type { Usage } from './usage.js';
 import { loadModules } from './wasm/index.js';
 
 const FORMAT = 'flyball.state';
@@ -213,7 +213,7 @@ export async function readState(text: string, agents: AgentDirectory): Promise<R
   const state = new RunState(new Records(saved.version, [recordText]), agents, new RunContext(saved.context));
   state.index = Number.isSafeInteger(saved.run) ? saved.run : -1;
   for (const request of state.records.view<Restored>(state.index, Part.restored).requests)
-    addRequest(state.usage, request);
+    state.usage.add(toUsage(request));
   const lists = [
     saved.decisions,
     saved.pendingInput,

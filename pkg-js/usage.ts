@@ -1,5 +1,3 @@
-import type { TokenCounts } from './report.js';
-
 type Details = Record<string, number>;
 
 export type RequestUsageData = {
@@ -115,26 +113,4 @@ export class Usage {
       this.requestUsageEntries.push(entry);
     }
   }
-}
-
-/** @internal As `add`, for the counts of one model call as the loop gives them, without the objects in between. */
-export function addRequest(usage: Usage, counts: Omit<TokenCounts, 'totalTokens'>): void {
-  const { inputTokens, outputTokens, cachedTokens, reasoningTokens } = counts;
-  const totalTokens = inputTokens + outputTokens;
-  usage.requests++;
-  usage.inputTokens += inputTokens;
-  usage.outputTokens += outputTokens;
-  usage.totalTokens += totalTokens;
-  usage.inputTokensDetails.push({ cached_tokens: cachedTokens });
-  usage.outputTokensDetails.push({ reasoning_tokens: reasoningTokens });
-  if (counts.estimated) usage.estimated = true;
-  if (!totalTokens) return;
-  const entry: RequestUsage = Object.create(RequestUsage.prototype);
-  entry.inputTokens = inputTokens;
-  entry.outputTokens = outputTokens;
-  entry.totalTokens = totalTokens;
-  entry.inputTokensDetails = { cached_tokens: cachedTokens };
-  entry.outputTokensDetails = { reasoning_tokens: reasoningTokens };
-  usage.requestUsageEntries ??= [];
-  usage.requestUsageEntries.push(entry);
 }

@@ -67,8 +67,12 @@ export function describe(run: LiveRun, offer: Offer): object {
     keepsToolChoice: !agent.resetToolChoice,
     inputGuardrails: offer.inputGuardrails.map((guardrail) => guardrail.runInParallel !== false),
     outputGuardrails: offer.outputGuardrails.length,
-    hooks: agent.hasListeners() || run.runner.hasListeners(),
+    hooks: hasHooks(run, agent),
   };
+}
+
+export function hasHooks({ runner }: LiveRun, agent: AnyAgent): boolean {
+  return agent.hasListeners() || runner.hasListeners();
 }
 
 /** A missing price is better found now than after money has been spent. A model given by name is checked on use. */

@@ -12,8 +12,8 @@ export type Engine = {
   wasm: Bindings;
   /** What the wasm calls. It has an outlet only during a call, so that the instance keeps no run alive. */
   host: { outlet?: object };
-  /** Where the latest request went. */
-  target?: Target;
+  /** Where the latest request went. It holds the key, so it is behind a function, which no log shows. */
+  target?: () => Target;
   formatVersion: number;
   linked: number;
   users: User[];

@@ -112,8 +112,15 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   };
   if (store) state.durable = () => ({ store, runId });
   bind(run, signal);
-  if (agent && !saved) run.offer = knownOffer(run, agent);
-  tree.start(run.handle, run.offer?.number ?? 0, runId, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  tree.prepareStart(run.handle, runId, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  if (!agent || saved || parent) tree.start();
+  else {
+    // With a known agent the first turn begins at once, so this waits until the caller's next lines have run.
+    run.pump(() => {
+      run.offer = knownOffer(run, agent);
+      tree.start(run.offer?.number);
+    });
+  }
   if (signal?.aborted) run.abort(signal.reason);
   return run;
 }

@@ -12,10 +12,9 @@ import type { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import type { RunState } from '../state.js';
 import type { AgentInputItem, AnyAgent, Loose, StreamEvent } from '../types/index.js';
-import { addRequest } from '../usage.js';
 import type { OpenCall } from './answers/tools.js';
 import { describeThrown, toError, withState } from './failure.js';
-import { toModelResponse, toRunItem } from './items.js';
+import { toModelResponse, toRunItem, toUsage } from './items.js';
 import type { Offer } from './offer.js';
 import { Piece } from './piece.js';
 import { type Entry, type Exit, Part, type RequestCounts, type Restored, Send, Tell } from './protocol.js';
@@ -197,7 +196,7 @@ export class LiveRun {
 
   hear(kind: number, data: Loose): void {
     if (kind === Tell.event) this.hearEvent(data);
-    else if (kind === Tell.restored) this.hearRestored(data);
+    else if (kind === Tell.restored) this.tree.afterCall(() => this.hearRestored(data));
     else if (kind === Tell.step) this.hearStep(data);
     else if (kind === Tell.exit) this.exit(data);
     else if (kind === Tell.opened) {
@@ -229,11 +228,12 @@ export class LiveRun {
   }
 
   hearUsage(request: RequestCounts): void {
+    const usage = toUsage(request);
     try {
       const totals: unknown[] = [];
       for (let run: LiveRun | undefined = this; run; run = run.parent) {
         const total = run.context.usage;
-        if (!totals.includes(total)) addRequest(total, request);
+        if (!totals.includes(total)) total.add(usage);
         if (run.parent) totals.push(total);
       }
     } catch (error) {
@@ -253,7 +253,8 @@ export class LiveRun {
   private hearStep(step: RunStep): void {
     const { steps, observers } = this.tree.watch as Watch;
     if (step.kind === 'model') {
-      const model: Loose = this.tree.runs.findLast((run) => `run-${run?.state.index}` === step.parentId)?.offer?.model;
+      const model: Loose = [...this.tree.runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer
+        ?.model;
       if (model?.protocol) Object.assign(step, { model: model.model, protocol: model.protocol });
       else if (model?.modelId) Object.assign(step, { model: model.modelId, protocol: model.provider });
     }
@@ -300,7 +301,7 @@ export class LiveRun {
   }
 
   private finish(tookUp: boolean, outcome: () => Ended): void {
-    this.tree.remove(this.handle);
+    this.tree.runs.delete(this.handle);
     this.outcome = outcome;
     this.pump(() => this.onExit?.(tookUp));
   }

@@ -1,5 +1,8 @@
 import type { Loose } from '../types/index.js';
 
+/** A setting that is `undefined` cancels the runner's. */
+const showUndefined = (_key: string, value: unknown): unknown => (value === undefined ? [] : value);
+
 /** Values that something was made from. The first pass over them takes them in. Later ones compare, and copy nothing. */
 export class Members {
   // Out of sight of logs, as a key may be among them.
@@ -25,7 +28,7 @@ export class Members {
   /** Data that may be edited in place, at any depth. */
   deep(data: Loose): void {
     for (const _key in data) {
-      this.one(JSON.stringify(data));
+      this.one(JSON.stringify(data, showUndefined));
       return;
     }
     this.one(undefined);

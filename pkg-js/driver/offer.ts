@@ -5,7 +5,7 @@ import { mergeModelSettings } from '../model-settings.js';
 import { DEFAULT_SETTINGS, endpointOf } from '../models/wire-model.js';
 import { rawPredicate } from '../tool.js';
 import type { AnyAgent, AnyFunctionTool, HostedTool, Loose, ModelSettings } from '../types/index.js';
-import { describe, unpricedName } from './describe.js';
+import { describe, hasHooks, unpricedName } from './describe.js';
 import { handoffOf } from './directory.js';
 import type { LiveRun } from './live-run.js';
 import { Members } from './members.js';
@@ -103,7 +103,7 @@ export function knownOffer(run: LiveRun, agent: AnyAgent): Offer | undefined {
 
 function matchMembers({ agent, members }: Offer, run: LiveRun, tools: Loose[], handoffs: Loose[]): boolean {
   members.begin();
-  members.one(agent.hasListeners() || run.runner.hasListeners());
+  members.one(hasHooks(run, agent));
   members.deep(agent.modelSettings);
   members.one((agent.toolUseBehavior as Loose).stopAtToolNames?.join());
   matchHolder(members, agent);
@@ -114,6 +114,7 @@ function matchMembers({ agent, members }: Offer, run: LiveRun, tools: Loose[], h
 }
 
 function matchHolder(members: Members, holder: Loose): void {
+  members.one(holder);
   members.each(holder);
   // The loop is told how many guardrails there are, and would skip one that was pushed since.
   members.one(holder.inputGuardrails?.length);

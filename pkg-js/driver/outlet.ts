@@ -31,11 +31,12 @@ export class Outlet {
   }
 
   ask(handle: number, id: number, kind: string, json: string): void {
-    this.tree.runs[handle]?.ask(id, answerJson, { kind, json });
+    this.tree.runs.get(handle)?.ask(id, answerJson, { kind, json });
   }
 
   target(json: string): void {
-    this.engine.target = JSON.parse(json);
+    const target = JSON.parse(json);
+    this.engine.target = () => target;
   }
 
   body(piece: Uint8Array, at: number, length: number): void {
@@ -47,16 +48,16 @@ export class Outlet {
   }
 
   askFetch(handle: number, id: number): void {
-    this.tree.runs[handle]?.ask(id, fetchModel, { target: this.engine.target, body: this.bytes });
+    this.tree.runs.get(handle)?.ask(id, fetchModel, { target: this.engine.target, body: this.bytes });
     this.bytes = undefined;
   }
 
   askArguments(handle: number, id: number, call: number, tool: number, item: string): void {
-    this.tree.runs[handle]?.ask(id, parseArguments, { call, tool, item });
+    this.tree.runs.get(handle)?.ask(id, parseArguments, { call, tool, item });
   }
 
   askExecute(handle: number, id: number, call: number, key: string, room: number, timeoutMs: number): void {
-    this.tree.runs[handle]?.ask(id, execute, { call, key, room, timeoutMs });
+    this.tree.runs.get(handle)?.ask(id, execute, { call, key, room, timeoutMs });
   }
 
   cancel(id: number, why: number): void {
@@ -64,28 +65,30 @@ export class Outlet {
   }
 
   tell(handle: number, kind: number, json: string): void {
-    this.tree.runs[handle]?.hear(kind, JSON.parse(json));
+    this.tree.runs.get(handle)?.hear(kind, JSON.parse(json));
   }
 
   completed(handle: number, run: number, agent: string, output: string): void {
-    this.tree.runs[handle]?.exit({ run, agent, output, error: null, tookUp: true });
+    this.tree.runs.get(handle)?.exit({ run, agent, output, error: null, tookUp: true });
   }
 
   usage(handle: number, input: number, output: number, cached: number, reasoning: number, estimated: boolean): void {
-    this.tree.runs[handle]?.hearUsage({
+    const run = this.tree.runs.get(handle);
+    const counts = {
       inputTokens: input,
       outputTokens: output,
       cachedTokens: cached,
       reasoningTokens: reasoning,
       estimated,
-    });
+    };
+    this.tree.afterCall(() => run?.hearUsage(counts));
   }
 
   text(handle: number, delta: string): void {
-    this.tree.runs[handle]?.hearText(delta);
+    this.tree.runs.get(handle)?.hearText(delta);
   }
 
   providerEvent(handle: number, json: string): void {
-    this.tree.runs[handle]?.hearProvider(json);
+    this.tree.runs.get(handle)?.hearProvider(json);
   }
 }

@@ -22,8 +22,7 @@ const decoder = /* @__PURE__ */ new TextDecoder();
 
 export class Tree {
   readonly records: Records;
-  /** By handle, while they are live. */
-  readonly runs: (LiveRun | undefined)[] = [];
+  readonly runs = new Map<number, LiveRun>();
   /** By id, while they are open. */
   readonly questions: (Question | undefined)[] = [];
   openQuestions = 0;
@@ -35,7 +34,10 @@ export class Tree {
   watch?: Watch;
   /** Dropped at the end: results and errors lead back here, and must not keep an instance's memory or show a key. */
   #wasm?: { engine: Engine; driver: Driver; outlet: Outlet };
-  private liveRuns = 0;
+  private handles = 0;
+  /** A start that waits to learn the number of its agent, or else goes in ahead of any other input. */
+  private unsent?: (driver: Driver, now: number, agent: number) => number;
+  private chores?: (() => void)[];
   /** Waits to go in with the end of its response, or else ahead of any other input. */
   private held?: Opening;
   /** Addresses in the records that the wasm keeps: their start, the first that `records` lacks, and their end. */
@@ -58,13 +60,8 @@ export class Tree {
   }
 
   add(run: LiveRun): number {
-    this.liveRuns++;
-    return this.runs.push(run) - 1;
-  }
-
-  remove(handle: number): void {
-    this.liveRuns--;
-    this.runs[handle] = undefined;
+    this.runs.set(this.handles, run);
+    return this.handles++;
   }
 
   open(question: Question): void {
@@ -81,16 +78,30 @@ export class Tree {
     return this.thrown.push(error) - 1;
   }
 
-  start(
+  prepareStart(
     handle: number,
-    agent: number,
     runId: string,
     options: string,
     input: string,
     records?: string,
     starts?: number[],
   ): void {
-    this.feed((driver, now) => driver.start(now, handle, agent, runId, options, input, records, starts));
+    const start = (driver: Driver, now: number, agent: number): number =>
+      driver.start(now, handle, agent, runId, options, input, records, starts);
+    this.unsent = start;
+  }
+
+  /** `agent` is the number of a description that still holds. */
+  start(agent = 0): void {
+    const start = this.unsent;
+    this.unsent = undefined;
+    if (start) this.feed((driver, now) => start(driver, now, agent));
+  }
+
+  /** For an output that touches an object of the caller's, and cannot wait for the pump. */
+  afterCall(chore: () => void): void {
+    this.chores ??= [];
+    this.chores.push(chore);
   }
 
   /** `unchanged` is the handle of a run whose agent is as it was last described. */
@@ -163,10 +174,11 @@ export class Tree {
   crash(cause: unknown): void {
     this.close();
     for (const question of this.questions) question?.cancel(Cancelled.stopped);
-    for (const run of this.runs) run?.crash(cause);
+    for (const run of this.runs.values()) run.crash(cause);
   }
 
   private feed(call: (driver: Driver, now: number) => number): void {
+    if (this.unsent) this.start();
     if (this.held) this.release();
     if (!this.#wasm) return;
     const { engine, driver, outlet } = this.#wasm;
@@ -175,7 +187,10 @@ export class Tree {
       engine.host.outlet = outlet;
       this.keptTo = call(driver, this.alarm.now());
       engine.host.outlet = undefined;
-      if (this.liveRuns) return;
+      const { chores } = this;
+      this.chores = undefined;
+      if (chores) for (const chore of chores) chore();
+      if (this.runs.size || !this.#wasm) return;
       this.close();
       driver.free();
       leave(engine, this);

@@ -1,4 +1,4 @@
-//! Handing the machine's outputs to `pkg-js/driver/outlet.ts`, which only notes them.
+//! Handing the machine's outputs to `pkg-js/driver/outlet.ts`.
 
 use crate::json;
 use crate::machine::{Asking, Output};

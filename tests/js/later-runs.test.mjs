@@ -1,9 +1,10 @@
 // A run reuses what an earlier one made of the same agent. Whatever differs between the two must still count.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Agent, openaiChat, Runner, run } from 'flyball';
+import { inspect } from 'node:util';
+import { Agent, openaiChat, RunContext, Runner, run, Usage } from 'flyball';
 import { agentOn, pause, spyTool } from './support/agents.mjs';
-import { call, say, scriptedChat } from './support/chat.mjs';
+import { call, KEY, say, scriptedChat } from './support/chat.mjs';
 
 const tripping = { name: 'never', execute: () => ({ tripwireTriggered: true }) };
 const failureOf = (promise) => promise.then(assert.fail, (error) => error);
@@ -98,4 +99,76 @@ test('an agent still runs after many others have pushed it out of the loop', asy
   for (let other = 0; other < 40; other++) await run(agentOn(server, [], { instructions: `Other ${other}` }), 'Go');
   const { report } = await run(agent, 'Go');
   assert.deepEqual([server.requests.at(-1).messages[0].content, report.toolCalls], ['Mine', 1]);
+});
+
+test('the lines right after a call of `run` come before its first turn', async () => {
+  const server = answering();
+  const [agent, runner, heard] = [agentOn(server), new Runner(), []];
+  await runner.run(agent, 'Go');
+  const stopping = new AbortController();
+  const stopped = [AbortSignal.abort(), stopping.signal].map((signal) =>
+    failureOf(runner.run(agent, 'Go', { signal })),
+  );
+  stopping.abort();
+  for (const { report } of await Promise.all(stopped)) assert.deepEqual([report.reason, report.turns], ['aborted', 0]);
+
+  const input = [{ role: 'user', content: 'Go' }];
+  const running = runner.run(agent, input);
+  input.push({ role: 'user', content: 'Too late' });
+  agent.instructions = 'New';
+  runner.on('agent_start', () => heard.push('start'));
+  await running;
+  assert.deepEqual([heard, server.requests.at(-1).messages.map(({ content }) => content)], [['start'], ['New', 'Go']]);
+});
+
+test('a tool that is swapped for one that looks alike, and a setting that is cancelled, count in the next run', async () => {
+  const server = scriptedChat((number) => [say('Done'), call('look')][number % 2]);
+  const { invoke: _, ...looks } = spyTool('look');
+  class Lookup {
+    #tenant;
+    constructor(tenant) {
+      Object.assign(this, looks);
+      this.#tenant = tenant;
+    }
+    invoke() {
+      return this.#tenant;
+    }
+  }
+  const [agent, runner] = [agentOn(server, [new Lookup('first')]), new Runner({ modelSettings: { topP: 1 } })];
+  agent.modelSettings.temperature = 0;
+  await runner.run(agent, 'Go');
+  agent.tools[0] = new Lookup('second');
+  await runner.run(agent, 'Go');
+  assert.equal(server.requests.at(-1).messages.at(-1).content, 'second');
+  agent.modelSettings.topP = undefined;
+  await runner.run(agent, 'Go');
+  assert.equal(server.requests.at(-1).top_p, undefined);
+});
+
+test("a tool's details show no key while another request waits to go out", async () => {
+  const [inner, shown] = [agentOn(answering()), []];
+  const look = spyTool('look', async (_args, _context, details) => {
+    const nested = run(inner, 'Go', { details });
+    for (let tick = 0; tick < 9; tick++) shown.push(await inspect(details, { depth: null }));
+    await nested;
+  });
+  const onStep = () => shown.push(inspect(look.seen, { depth: null }));
+  await run(agentOn(scriptedChat([call('look'), say('Done')]), [look]), 'Go', { observers: [{ onStep }] });
+  assert.ok(shown.some((text) => text.includes('idempotencyKey')) && !shown.some((text) => text.includes(KEY)));
+});
+
+test("a usage of the caller's hears of each request, and may abort the run", async () => {
+  const [context, stopping] = [new RunContext(), new AbortController()];
+  context.usage = new (class extends Usage {
+    add(more) {
+      super.add(more);
+      stopping.abort();
+    }
+  })();
+  const pay = spyTool('pay');
+  const [stopped, other] = await Promise.all([
+    failureOf(run(agentOn(scriptedChat([call('pay')]), [pay]), 'Go', { context, signal: stopping.signal })),
+    run(agentOn(scriptedChat([call('wait'), say('Done')]), [spyTool('wait', () => pause(20))]), 'Go'),
+  ]);
+  assert.deepEqual([stopped.name, context.usage.requests, pay.seen, other.finalOutput], ['AbortError', 1, [], 'Done']);
 });

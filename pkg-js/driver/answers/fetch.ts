@@ -4,7 +4,8 @@ import { describeThrown } from '../failure.js';
 import type { LiveRun } from '../live-run.js';
 import type { ANSWERED, Question } from '../question.js';
 import type { Opening } from '../tree.js';
-import { observed, pacer } from './model-call.js';
+import { observed } from './observed.js';
+import { pacer } from './pacer.js';
 
 /** A larger chunk goes in slices, so that an oversized reply is refused before wasm holds a copy of it. */
 const SLICE_BYTES = 1 << 20;
@@ -16,13 +17,14 @@ export function fetchModel(_run: LiveRun, _data: unknown, question: Question): t
 }
 
 function request(question: Question): Promise<Response> {
-  const { target, body } = question.data;
+  const { url, headers } = question.data.target();
+  const { body } = question.data;
   question.data = undefined;
   // Called as a plain function: browsers refuse a `fetch` whose `this` is some other object.
   const own: typeof fetch | undefined = question.run.offer?.model.fetch;
-  return (own ?? fetch)(target.url, {
+  return (own ?? fetch)(url, {
     method: 'POST',
-    headers: { ...target.headers },
+    headers: { ...headers },
     // Wrappers expect a string. The platform is much faster with the bytes.
     body: own ? new TextDecoder().decode(body) : body,
     signal: question.signal,

@@ -7,7 +7,8 @@ import type { LiveRun } from '../live-run.js';
 import type { Offer } from '../offer.js';
 import { Send } from '../protocol.js';
 import type { ANSWERED, Question } from '../question.js';
-import { observed, pacer } from './model-call.js';
+import { observed } from './observed.js';
+import { pacer } from './pacer.js';
 
 async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promise<ModelRequest> {
   const offer = run.offer as Offer;

@@ -11,7 +11,7 @@ import type { LiveRun } from '../live-run.js';
 import { isCurrent, type Offer } from '../offer.js';
 import type { Entry } from '../protocol.js';
 import { ANSWERED, type Question } from '../question.js';
-import { observed } from './model-call.js';
+import { observed } from './observed.js';
 
 export type OpenCall = {
   tool: AnyFunctionTool;
