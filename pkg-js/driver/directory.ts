@@ -53,7 +53,7 @@ export class AgentDirectory {
     return key;
   }
 
-  private lookUp(key: string): AnyAgent | undefined {
+  lookUp(key: string): AnyAgent | undefined {
     return key === this.startKey ? this.start : this.agents.get(key);
   }
 
@@ -72,14 +72,18 @@ export class AgentDirectory {
     return this.lookUp(key) ?? ({ name, tools: [], handoffs: [], toJSON: () => ({ name }) } as Loose);
   }
 
-  /** The agent of a nested run, found through the tools that lead to it. They are added to `tools`. */
-  follow([here, next, ...rest]: AgentPath, tools: Loose[] = []): AnyAgent {
+  /** The agent of a nested run, found through the tools that lead to it. */
+  follow([here, next, ...rest]: AgentPath): AnyAgent {
     const agent = this.find(here.agent);
     if (!next) return agent;
-    // Tools may share a name if `isEnabled` offers one at a time.
-    const below = (tool: Loose): AgentDirectory => new AgentDirectory(tool?.[TOOL_AGENT]);
-    const tool = agent.tools.find((it) => it.name === next.tool && below(it).lookUp(next.agent));
-    tools.push(tool);
-    return below(tool).follow([next, ...rest], tools);
+    return (waysTo(agent, next)[0]?.[1] ?? new AgentDirectory()).follow([next, ...rest]);
   }
+}
+
+/** The agent tools that a step of a path may mean. Several share a name if `isEnabled` offers one at a time. */
+export function waysTo({ tools }: AnyAgent, step: AgentPath[number]): [tool: Loose, agents: AgentDirectory][] {
+  return tools
+    .filter(({ name }) => name === step.tool)
+    .map((tool: Loose): [Loose, AgentDirectory] => [tool, new AgentDirectory(tool[TOOL_AGENT])])
+    .filter(([, agents]) => agents.lookUp(step.agent));
 }

@@ -138,14 +138,17 @@ impl Tree {
         self.runs[run].origin.as_ref()?.key.as_bytes().split(|byte| matches!(byte, b'.' | b'/')).next()
     }
 
+    /// A run counts as under itself.
+    pub fn is_under(&self, run: usize, top: usize) -> bool {
+        run == top || self.runs[run].origin.as_ref().is_some_and(|origin| self.is_under(origin.run, top))
+    }
+
     /// The model calls of a run and of those under it, in the order that they began.
     pub fn responses_under(&self, top: usize) -> impl Iterator<Item = &Response> {
-        let parent = |run: &usize| self.runs[*run].origin.as_ref().map(|origin| origin.run);
-        let is_under = move |run: usize| std::iter::successors(Some(run), parent).any(|run| run == top);
         // A run with no model call yet need not look through a long tree.
         let steps = if self.runs[top].spent.turns == 0 { &[][..] } else { &self.steps };
         steps.iter().filter_map(move |step| match *step {
-            Step::Model { run, turn } if is_under(run) => Some(&self.runs[run].responses[turn]),
+            Step::Model { run, turn } if self.is_under(run, top) => Some(&self.runs[run].responses[turn]),
             _ => None,
         })
     }

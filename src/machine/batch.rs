@@ -13,7 +13,7 @@ const CUT_OFF: &str =
 /// Ends with every call answered, or with the stop that left some open.
 pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
     let (batch, was_cut_off) = (run.log().batch.clone(), run.log().batch_was_cut_off());
-    let mut jobs = Vec::with_capacity(batch.len());
+    let (mut jobs, mut begun) = (Vec::with_capacity(batch.len()), 0);
     for call in batch.filter(|call| run.tree().calls[*call].result.is_none()) {
         let (kind, item) = (run.tree().calls[call].kind, run.tree().calls[call].item.clone());
         let name = item.text("name");
@@ -27,7 +27,11 @@ pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
                     text!("Tool ", name, " not found in agent ", agent.name, "."),
                 ));
             }
-            jobs.push(Box::pin(tool_call::settle(run, agent, call, tool)) as LocalBoxFuture<_>);
+            // Calls that had begun keep their lead, so their agents are checked before any other call acts.
+            let has_lead = run.brakes.concurrency() < usize::MAX && run.tree().calls[call].began.is_some();
+            let job = Box::pin(tool_call::settle(run, agent, call, tool)) as LocalBoxFuture<_>;
+            jobs.insert(if has_lead { begun } else { jobs.len() }, job);
+            begun += usize::from(has_lead);
         }
     }
     let settled = run.side_by_side(jobs, run.brakes.concurrency()).await;

@@ -25,7 +25,7 @@ pub struct Brakes {
     pub(super) purse: spending::Purse,
     tool_slots: Cell<u64>,
     /// When this run or one under it last did something.
-    last_activity: Cell<Millis>,
+    pub(super) last_activity: Cell<Millis>,
     /// Since when `hold` has kept it waiting, and the deadline that its call had then.
     pub(super) paused: Cell<Option<(Millis, Option<Millis>)>>,
     /// The time of earlier such waits, which does not count.

@@ -44,24 +44,36 @@ pub fn pass(run: &Run) {
     let journal = &run.shared.journal;
     if journal.is_held.get() {
         note_checked(run, run.index());
+        run.was_cut.set(was_cut(run));
         journal.is_held.set(run.log().is_flow || journal.has_failed() || !is_all_checked(run));
     }
 }
 
+/// It was under way when the tree last stopped. One that had failed by itself may have been followed by others.
+fn was_cut(run: &Run) -> bool {
+    let reason_of = |run: &Run| run.log().halt.as_ref().map(|halt| halt.reason.clone());
+    let is_from_above =
+        |reason: String| reason == "interrupted" || run.scopes().nth(1).and_then(reason_of) == Some(reason);
+    run.log().turns() > 0 && reason_of(run).is_none_or(is_from_above)
+}
+
 /// Waits until every agent with an open call has been checked, or none can be without this step.
 pub async fn wait(run: &Run) {
-    let (journal, _pause) = (&run.shared.journal, Pause::new(run));
+    let journal = &run.shared.journal;
     let is_held = || journal.is_held.get() && !journal.has_failed();
     let gives_up_at = run.now() + LONGEST_HOLD;
     while is_held() {
         let is_over = || !is_held() || is_all_checked(run);
-        race(journal.bell.until(&is_over), run.sleep(GRACE)).await;
+        let (checked, _pause) = (journal.checked.borrow().len(), Pause::new(run));
+        let has_news = || journal.checked.borrow().len() != checked;
+        race(journal.bell.until(&|| is_over() || has_news()), run.sleep(GRACE)).await;
         // An agent may be reached only after this step, or never. While other code runs, that cannot be told yet.
         let may_reach_one = run.shared.port.is_host_at_work() && run.now() < gives_up_at;
         let is_awaited = |it: Rc<Run>| !it.took_up.get() || run.now() < gives_up_at && has_late_sibling(&it);
         if is_held() {
-            let goes_on =
-                may_reach_one || run.shared.live.borrow().iter().any(|it| it.upgrade().is_some_and(is_awaited));
+            let goes_on = has_news()
+                || may_reach_one
+                || run.shared.live.borrow().iter().any(|it| it.upgrade().is_some_and(is_awaited));
             journal.is_held.set(goes_on && !is_over());
         }
     }
@@ -69,21 +81,22 @@ pub async fn wait(run: &Run) {
 
 /// The code that started this run had another going beside it, which it has not started again yet.
 fn has_late_sibling(run: &Run) -> bool {
-    let had_begun = run.log().responses.first().is_some_and(|first| first.ended.is_some());
-    let Some(link) = run.parent.as_ref().filter(|_| had_begun) else { return false };
+    let Some(link) = run.parent.as_ref().filter(|_| run.was_cut.get()) else { return false };
     let (tree, prefix) = (run.tree(), text!(link.key, "/"));
     has_unchecked(run, &|owner| {
         tree.runs[owner].origin.as_ref().is_some_and(|it| it.run == link.run.index() && it.key.starts_with(&prefix))
     })
 }
 
-/// Stops the clocks of a nested run that is held back, and of the runs and calls between it and the top.
+/// Stops the clocks of a nested run that is held back, and of the runs and calls between it and the top. One
+/// that has an unchecked run under it is waiting for its own work, so its clock goes on.
 struct Pause<'a>(&'a Run);
 
 impl<'a> Pause<'a> {
     fn new(run: &'a Run) -> Self {
         for scope in run.scopes().filter(|scope| scope.brakes.paused.get().is_none()) {
-            let Some(link) = &scope.parent else { continue };
+            let is_own = |owner: usize| run.tree().is_under(owner, scope.index());
+            let Some(link) = scope.parent.as_ref().filter(|_| !has_unchecked(run, &is_own)) else { continue };
             scope.brakes.paused.set(Some((run.now(), run.shared.port.swap_deadline(link.question.get(), None))));
         }
         Self(run)
@@ -96,10 +109,10 @@ impl Drop for Pause<'_> {
             let (Some(link), Some((since, timeout))) = (&scope.parent, scope.brakes.paused.take()) else { continue };
             let waited = scope.now() - since;
             scope.brakes.excused.update(|excused| excused + waited);
+            scope.brakes.last_activity.update(|last| last + waited);
             if let Some(timeout) = timeout {
                 scope.shared.port.swap_deadline(link.question.get(), Some(timeout + waited));
             }
         }
-        brakes::note_activity(self.0, 0);
     }
 }

@@ -47,6 +47,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         options,
         index: Default::default(),
         took_up: Default::default(),
+        was_cut: Default::default(),
         halted: Default::default(),
         bell: Default::default(),
         children: Default::default(),

@@ -106,6 +106,8 @@ pub struct Run {
     pub(super) parent: Option<Rc<Link>>,
     /// This caller has recorded `open`, and so owes a `stop`.
     pub(super) took_up: Cell<bool>,
+    /// See `hold`.
+    pub(super) was_cut: Cell<bool>,
     pub(super) halted: RefCell<Option<Stop>>,
     pub(super) bell: Bell,
     pub(super) children: Cell<usize>,

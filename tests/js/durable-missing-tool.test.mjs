@@ -227,11 +227,11 @@ test('an agent waits for one that its own node is slow to start beside it', asyn
   assert.deepEqual([world.ledger, await options.store.read('run:r')], [[], journal]);
 });
 
-test('of two agent tools with one name, the enabled one goes on', async () => {
+test('of several agent tools with one name, the enabled one goes on', async () => {
   for (const options of [{}, { toolExecution: { maxFunctionToolConcurrency: 1 } }]) {
     const world = localWorld();
-    const basic = plannedAgent('basic', [], world, []).asTool({ toolName: 'help', isEnabled: false });
-    const tools = [basic, CLERKS.removed(world, true).asTool({ toolName: 'help' })];
+    const basic = (name) => plannedAgent(name, [], world, []).asTool({ toolName: 'help', isEnabled: false });
+    const tools = [basic('basic'), basic('clerk'), CLERKS.removed(world, true).asTool({ toolName: 'help' })];
     const desk = plannedAgent('desk', [[['help', { input: 'Go.' }]]], world, tools);
     await run(desk, await approved(run.bind(null, desk), options), options);
     assert.deepEqual(effectsOf(world), ['wire A']);

@@ -7,7 +7,7 @@ import { parseText } from '../../schema/index.js';
 import { partsOf, rawPredicate, TOOL_CONTEXT } from '../../tool.js';
 import type { AnyAgent, Awaitable, Loose } from '../../types/index.js';
 import { loadModules } from '../../wasm/index.js';
-import { handoffOf } from '../directory.js';
+import { type AgentDirectory, handoffOf, waysTo } from '../directory.js';
 import type { LiveRun } from '../live-run.js';
 import { alwaysOffered, isCurrent, knownOffer, makeOffer, type Offer } from '../offer.js';
 import { Send } from '../protocol.js';
@@ -60,20 +60,21 @@ function offerOf(run: LiveRun, agent: AnyAgent, offered: Loose[]): Awaitable<Off
 }
 
 /** Of a nested agent that is not running yet. Unless the loop `callsBack`, a tool that it might offer counts. */
-export async function hasTool(run: LiveRun, { path, name, callsBack }: Loose): Promise<boolean> {
-  const leading: Loose[] = [];
-  const agent = run.state.agents.follow(path, leading);
-  const { tools, handoffs, mcpServers } = agent;
-  let offered: Loose[] = [...tools, ...handoffs];
-  if (callsBack && mcpServers) {
-    let { context } = run;
-    for (const [at, tool] of leading.entries()) {
-      const parsed: Loose = await parseText(path[at + 1].arguments, partsOf(tool).parse);
-      context = tool[TOOL_CONTEXT](context, parsed.value);
+export function hasTool(run: LiveRun, { path, name, callsBack }: Loose): Promise<boolean> {
+  const isAt = async (depth: number, agents: AgentDirectory, context: RunContext<Loose>): Promise<boolean> => {
+    const [agent, next] = [agents.get(path[depth].agent), path[depth + 1]];
+    if (!next) {
+      if (agent.mcpServers.length && !callsBack) return true;
+      const offered: Loose[] = callsBack ? await offeredNow(agent, context) : [...agent.tools, ...agent.handoffs];
+      return offered.some((it) => (it.type ? it.name : handoffOf(it).toolName) === name);
     }
-    offered = await offeredNow(agent, context);
-  } else if (mcpServers?.length) return true;
-  return offered.some((it) => (it.type ? it.name : handoffOf(it).toolName) === name);
+    for (const [tool, below] of waysTo(agent, next)) {
+      const parsed: Loose = callsBack && (await parseText(next.arguments, partsOf(tool).parse));
+      if (await isAt(depth + 1, below, tool[TOOL_CONTEXT](context, parsed.value))) return true;
+    }
+    return false;
+  };
+  return isAt(0, run.state.agents, run.context);
 }
 
 export async function instructions(run: LiveRun): Promise<string | undefined> {
