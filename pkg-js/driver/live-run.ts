@@ -54,13 +54,13 @@ export class LiveRun {
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
   /** Of the message whose text is being streamed. */
-  private itemId?: string;
-  private jobs: (Question | (() => void))[] = [];
-  private isPumping = false;
-  private wakePump?: () => void;
-  private accept?: () => void;
-  private outcome?: () => Ended;
-  private aborted?: { reason: unknown };
+  #itemId?: string;
+  #jobs: (Question | (() => void))[] = [];
+  #isPumping = false;
+  #wakePump?: () => void;
+  #accept?: () => void;
+  #outcome?: () => Ended;
+  #aborted?: { reason: unknown };
 
   constructor(
     readonly tree: Tree,
@@ -72,14 +72,14 @@ export class LiveRun {
     readonly parent?: LiveRun,
   ) {
     this.handle = tree.add(this);
-    this.ended = this.runPump();
+    this.ended = this.#runPump();
     if (!settings.stream) return;
     this.sink = this.stream = new EventQueue({
       cancel: () => this.abort(undefined),
       wantOnlyText: () => tree.send(Send.textOnly, this.handle),
     });
     this.opened = new Promise((resolve, reject) => {
-      this.accept = resolve;
+      this.#accept = resolve;
       this.ended.then(() => resolve(), reject);
     });
   }
@@ -99,46 +99,46 @@ export class LiveRun {
   }
 
   pump(job: Question | (() => void)): void {
-    this.jobs.push(job);
-    if (!this.isPumping) this.wake();
+    this.#jobs.push(job);
+    if (!this.#isPumping) this.#wake();
   }
 
-  private sleep(): Promise<void> {
+  #sleep(): Promise<void> {
     return new Promise((wake) => {
-      this.wakePump = wake;
+      this.#wakePump = wake;
     });
   }
 
-  private wake(): void {
-    this.wakePump?.();
-    this.wakePump = undefined;
+  #wake(): void {
+    this.#wakePump?.();
+    this.#wakePump = undefined;
   }
 
   /**
    * All of the caller's code is called from this one async function, which was started by the caller, or from what goes
    * on from it. So it runs in the caller's async context, and never while wasm is on the stack.
    */
-  private async runPump(): Promise<Ended> {
-    while (!this.outcome || this.jobs.length) {
-      await (this.jobs.length ? undefined : this.sleep());
-      this.doJobs();
+  async #runPump(): Promise<Ended> {
+    while (!this.#outcome || this.#jobs.length) {
+      await (this.#jobs.length ? undefined : this.#sleep());
+      this.#doJobs();
     }
-    return this.outcome();
+    return this.#outcome();
   }
 
-  private doJobs(): void {
-    this.isPumping = true;
-    for (let at = 0; at < this.jobs.length; at++) {
-      const job = this.jobs[at];
+  #doJobs(): void {
+    this.#isPumping = true;
+    for (let at = 0; at < this.#jobs.length; at++) {
+      const job = this.#jobs[at];
       try {
         if (typeof job === 'function') job();
         else job.ask();
       } catch (error) {
-        this.fail(error);
+        this.#fail(error);
       }
     }
-    this.jobs = [];
-    this.isPumping = false;
+    this.#jobs = [];
+    this.#isPumping = false;
   }
 
   /**
@@ -146,26 +146,26 @@ export class LiveRun {
    * under observers, which change the context, nor ahead of a stream's reader.
    */
   beforeAnswer(): boolean {
-    const goesOn = !this.isPumping && !this.sink && !this.tree.watch;
-    this.isPumping ||= goesOn;
+    const goesOn = !this.#isPumping && !this.sink && !this.tree.watch;
+    this.#isPumping ||= goesOn;
     return goesOn;
   }
 
   goOn(): void {
-    this.doJobs();
-    if (this.outcome) this.wake();
+    this.#doJobs();
+    if (this.#outcome) this.#wake();
   }
 
   abort(reason: unknown): void {
-    this.aborted ??= { reason };
+    this.#aborted ??= { reason };
     this.tree.send(Send.abort, this.handle, 'The run was aborted.', this.tree.keep(reason));
   }
 
   abortReason(): unknown {
-    return this.aborted ? this.aborted.reason : this.parent?.abortReason();
+    return this.#aborted ? this.#aborted.reason : this.parent?.abortReason();
   }
 
-  private fail(error: unknown): void {
+  #fail(error: unknown): void {
     this.tree.send(Send.fail, this.handle, describeThrown(error), this.tree.keep(error));
   }
 
@@ -187,7 +187,7 @@ export class LiveRun {
   }
 
   hearText(delta: string): void {
-    this.sink?.push(new Piece(delta, false, this.itemId, this.offer?.source));
+    this.sink?.push(new Piece(delta, false, this.#itemId, this.offer?.source));
   }
 
   hearProvider(json: string): void {
@@ -195,13 +195,13 @@ export class LiveRun {
   }
 
   hear(kind: number, data: Loose): void {
-    if (kind === Tell.event) this.hearEvent(data);
-    else if (kind === Tell.restored) this.tree.afterCall(() => this.hearRestored(data));
-    else if (kind === Tell.step) this.hearStep(data);
+    if (kind === Tell.event) this.#hearEvent(data);
+    else if (kind === Tell.restored) this.tree.afterCall(() => this.#hearRestored(data));
+    else if (kind === Tell.step) this.#hearStep(data);
     else if (kind === Tell.exit) this.exit(data);
     else if (kind === Tell.opened) {
       this.state.index = data;
-      this.accept?.();
+      this.#accept?.();
     } else {
       const warning: BudgetWarning = { type: 'budget_warning', ...data };
       this.sink?.push(warning as Loose);
@@ -209,8 +209,8 @@ export class LiveRun {
     }
   }
 
-  private hearEvent(event: Loose): void {
-    if (event.type === 'started' || event.type === 'itemId') this.itemId = event.itemId;
+  #hearEvent(event: Loose): void {
+    if (event.type === 'started' || event.type === 'itemId') this.#itemId = event.itemId;
     if (event.type === 'itemId') return;
     if (event.type === 'reasoning') this.emitRaw({ type: 'reasoning_delta', delta: event.delta });
     else if (event.type === 'started') this.emitRaw({ type: 'response_started' });
@@ -238,19 +238,19 @@ export class LiveRun {
       }
     } catch (error) {
       // The caller can freeze or replace a context's usage. Thrown from here, that would pass for a trap.
-      this.pump(() => this.fail(error));
+      this.pump(() => this.#fail(error));
     }
   }
 
   /** These are all the requests so far, of which the context may know some. */
-  private hearRestored({ requests, decisions }: Restored): void {
+  #hearRestored({ requests, decisions }: Restored): void {
     const { context } = this;
     if (this.parent) return;
     if (!context.decisions.length) context.decisions.push(...decisions);
     for (const request of requests.slice(context.usage.requests)) this.hearUsage(request);
   }
 
-  private hearStep(step: RunStep): void {
+  #hearStep(step: RunStep): void {
     const { steps, observers } = this.tree.watch as Watch;
     if (step.kind === 'model') {
       const model: Loose = [...this.tree.runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer
@@ -278,7 +278,7 @@ export class LiveRun {
     };
     state.index = run ?? state.index;
     state.agentAtExit = agent;
-    this.finish(Boolean(tookUp), () => {
+    this.#finish(Boolean(tookUp), () => {
       const isResult = !error || ended.interrupted || (ended.cancelled && this.stream);
       if (isResult && run !== undefined && !passedUp) return ended;
       const thrown = toError(error as Loose, tree.thrown);
@@ -293,16 +293,16 @@ export class LiveRun {
     let report: RunReport | undefined;
     const known = (): RunReport => (report ??= { ...this.state.report, reason: 'error', message, diagnosis: message });
     this.state.agentAtExit = undefined;
-    this.finish(true, () => {
+    this.#finish(true, () => {
       this.failed = { output: undefined, interrupted: false, cancelled: false, report: known };
       const error = new SystemError(message, undefined, cause);
       throw this.state.records.text() ? withState(error, this.state, known) : error;
     });
   }
 
-  private finish(tookUp: boolean, outcome: () => Ended): void {
+  #finish(tookUp: boolean, outcome: () => Ended): void {
     this.tree.runs.delete(this.handle);
-    this.outcome = outcome;
+    this.#outcome = outcome;
     this.pump(() => this.onExit?.(tookUp));
   }
 }

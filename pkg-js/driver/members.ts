@@ -5,20 +5,20 @@ const showUndefined = (_key: string, value: unknown): unknown => (value === unde
 
 /** Values that something was made from. The first pass over them takes them in. Later ones compare, and copy nothing. */
 export class Members {
-  // Out of sight of logs, as a key may be among them.
+  /** A key may be among them. */
   readonly #values: unknown[] = [];
-  private isFirstPass = true;
-  private isSame = true;
-  private at = 0;
+  #isFirstPass = true;
+  #isSame = true;
+  #at = 0;
 
   begin(): void {
-    this.isSame = true;
-    this.at = 0;
+    this.#isSame = true;
+    this.#at = 0;
   }
 
   one(value: unknown): void {
-    if (this.isFirstPass) this.#values.push(value);
-    else if (this.#values[this.at++] !== value) this.isSame = false;
+    if (this.#isFirstPass) this.#values.push(value);
+    else if (this.#values[this.#at++] !== value) this.#isSame = false;
   }
 
   each(holder: Loose): void {
@@ -36,8 +36,8 @@ export class Members {
 
   /** Whether all were as in the first pass. */
   end(): boolean {
-    const isSame = this.isFirstPass || (this.isSame && this.at === this.#values.length);
-    this.isFirstPass = false;
+    const isSame = this.#isFirstPass || (this.#isSame && this.#at === this.#values.length);
+    this.#isFirstPass = false;
     return isSame;
   }
 }

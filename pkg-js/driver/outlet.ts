@@ -15,7 +15,7 @@ function answerJson(run: LiveRun, { kind, json }: Loose, question: Question): un
 
 export class Outlet {
   /** Of the request that is being handed over. */
-  private bytes?: Uint8Array;
+  #bytes?: Uint8Array;
 
   constructor(
     private readonly tree: Tree,
@@ -40,16 +40,16 @@ export class Outlet {
   }
 
   body(piece: Uint8Array, at: number, length: number): void {
-    if (piece.length === length) this.bytes = piece.slice();
+    if (piece.length === length) this.#bytes = piece.slice();
     else {
-      this.bytes ??= new Uint8Array(length);
-      this.bytes.set(piece, at);
+      this.#bytes ??= new Uint8Array(length);
+      this.#bytes.set(piece, at);
     }
   }
 
   askFetch(handle: number, id: number): void {
-    this.tree.runs.get(handle)?.ask(id, fetchModel, { target: this.engine.target, body: this.bytes });
-    this.bytes = undefined;
+    this.tree.runs.get(handle)?.ask(id, fetchModel, { target: this.engine.target, body: this.#bytes });
+    this.#bytes = undefined;
   }
 
   askArguments(handle: number, id: number, call: number, tool: number, item: string): void {

@@ -20,8 +20,8 @@ export class Question {
   sink?: EventSink;
   /** Gives the signal its reason if this times out. */
   timeoutReason?: (question: Question) => unknown;
-  private why: number = Cancelled.done;
-  private controller?: AbortController;
+  #why: number = Cancelled.done;
+  #controller?: AbortController;
 
   constructor(
     readonly run: LiveRun,
@@ -32,16 +32,16 @@ export class Question {
 
   /** Made on first use: most tools never look at theirs. */
   get signal(): AbortSignal {
-    if (!this.controller) {
-      this.controller = new AbortController();
-      if (this.isCancelled) this.abort();
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      if (this.isCancelled) this.#abort();
     }
-    return this.controller.signal;
+    return this.#controller.signal;
   }
 
-  private abort(): void {
-    if (this.why === Cancelled.done) return;
-    this.controller?.abort(this.why === Cancelled.timedOut ? this.timeoutReason?.(this) : this.run.abortReason());
+  #abort(): void {
+    if (this.#why === Cancelled.done) return;
+    this.#controller?.abort(this.#why === Cancelled.timedOut ? this.timeoutReason?.(this) : this.run.abortReason());
   }
 
   /** Called by the pump. */
@@ -95,11 +95,11 @@ export class Question {
 
   cancel(why: number): void {
     this.isCancelled = true;
-    this.why = why;
+    this.#why = why;
     this.run.tree.forget(this.id);
     if (why === Cancelled.done && !this.reader) return;
     this.run.pump(() => {
-      this.abort();
+      this.#abort();
       this.release();
     });
   }

@@ -17,86 +17,86 @@ export type EventSink = Pick<EventQueue, 'push' | 'room'>;
 
 /** A streamed run's events, on their way to its one reader. */
 export class EventQueue {
-  private events: unknown[] = [];
-  private next = 0;
-  private reader?: 'events' | 'text' | 'gone';
-  private ending?: Promise<void>;
-  private wakeReader?: () => void;
-  private arrival?: Promise<void>;
-  private wakeWriters?: () => void;
-  private drained?: Promise<void>;
+  #events: unknown[] = [];
+  #next = 0;
+  #reader?: 'events' | 'text' | 'gone';
+  #ending?: Promise<void>;
+  #wakeReader?: () => void;
+  #arrival?: Promise<void>;
+  #wakeWriters?: () => void;
+  #drained?: Promise<void>;
 
   constructor(private readonly owner: { cancel(): void; wantOnlyText(): void }) {}
 
   push(event: RunStreamEvent | Piece): void {
-    if (this.reader === 'gone') return;
-    const value = this.reader === 'text' ? textOf(event) : event;
+    if (this.#reader === 'gone') return;
+    const value = this.#reader === 'text' ? textOf(event) : event;
     if (!value) return;
-    this.events.push(value);
-    this.wake();
+    this.#events.push(value);
+    this.#wake();
   }
 
-  private change(): Promise<void> {
-    this.arrival ??= new Promise((resolve) => {
-      this.wakeReader = resolve;
+  #change(): Promise<void> {
+    this.#arrival ??= new Promise((resolve) => {
+      this.#wakeReader = resolve;
     });
-    return this.arrival;
+    return this.#arrival;
   }
 
-  private wake(): void {
-    this.wakeReader?.();
-    this.wakeReader = this.arrival = undefined;
+  #wake(): void {
+    this.#wakeReader?.();
+    this.#wakeReader = this.#arrival = undefined;
   }
 
   /** The stream ends, or fails, as `completed` does, once the events before that have been read. */
   endWith(completed: Promise<void>): void {
     const end = (): void => {
-      this.ending = completed;
-      this.wake();
+      this.#ending = completed;
+      this.#wake();
     };
     completed.then(end, end);
   }
 
   /** Something to wait for if the reader has fallen behind. */
   room(): Promise<void> | undefined {
-    if (!this.reader || this.events.length < HIGH_WATER) return;
-    this.drained ??= new Promise((resolve) => {
-      this.wakeWriters = resolve;
+    if (!this.#reader || this.#events.length < HIGH_WATER) return;
+    this.#drained ??= new Promise((resolve) => {
+      this.#wakeWriters = resolve;
     });
-    return this.drained;
+    return this.#drained;
   }
 
-  private take(): unknown {
-    return toEvent(this.events[this.next++]);
+  #take(): unknown {
+    return toEvent(this.#events[this.#next++]);
   }
 
-  private empty(): void {
-    this.events = [];
-    this.next = 0;
-    this.wakeWriters?.();
-    this.wakeWriters = this.drained = undefined;
+  #empty(): void {
+    this.#events = [];
+    this.#next = 0;
+    this.#wakeWriters?.();
+    this.#wakeWriters = this.#drained = undefined;
   }
 
   read(onlyText: boolean): AsyncIterableIterator<unknown> {
-    if (this.reader) throw new UserError('A run has one stream, and it is already being read.');
-    this.reader = onlyText ? 'text' : 'events';
+    if (this.#reader) throw new UserError('A run has one stream, and it is already being read.');
+    this.#reader = onlyText ? 'text' : 'events';
     if (onlyText) {
-      this.events = (this.events as RunStreamEvent[]).map(textOf).filter(Boolean);
+      this.#events = (this.#events as RunStreamEvent[]).map(textOf).filter(Boolean);
       this.owner.wantOnlyText();
     }
     const next = (): Promise<IteratorResult<unknown>> => {
-      if (this.next < this.events.length) return Promise.resolve({ done: false, value: this.take() });
-      this.empty();
-      if (this.reader === 'gone') return Promise.resolve(DONE);
-      if (this.ending) return this.ending.then(() => DONE);
-      return this.change().then(next);
+      if (this.#next < this.#events.length) return Promise.resolve({ done: false, value: this.#take() });
+      this.#empty();
+      if (this.#reader === 'gone') return Promise.resolve(DONE);
+      if (this.#ending) return this.#ending.then(() => DONE);
+      return this.#change().then(next);
     };
     const leave = async (): Promise<typeof DONE> => {
-      this.reader = 'gone';
-      this.empty();
+      this.#reader = 'gone';
+      this.#empty();
       this.owner.cancel();
       // So that `cancelled`, the state and the report are final by the time the caller's loop has ended.
-      while (!this.ending) await this.change();
+      while (!this.#ending) await this.#change();
       return DONE;
     };
     const iterator = { next, return: leave, [Symbol.asyncIterator]: () => iterator };
@@ -107,17 +107,17 @@ export class EventQueue {
     const iterator = this.read(onlyText);
     const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
       const { done, value } = await iterator.next();
-      if (this.reader === 'gone') return;
+      if (this.#reader === 'gone') return;
       if (done) return controller.close();
-      const end = Math.min(this.events.length, this.next + BATCH);
-      if (onlyText && end - this.next >= JOINED_PIECES) {
-        controller.enqueue(value + this.events.slice(this.next, end).join(''));
-        this.next = end;
+      const end = Math.min(this.#events.length, this.#next + BATCH);
+      if (onlyText && end - this.#next >= JOINED_PIECES) {
+        controller.enqueue(value + this.#events.slice(this.#next, end).join(''));
+        this.#next = end;
         return;
       }
       controller.enqueue(value);
       // Handing over what has already come saves a round of promises for each piece.
-      while (this.next < end) controller.enqueue(this.take());
+      while (this.#next < end) controller.enqueue(this.#take());
     };
     return new ReadableStream({ pull, cancel: async () => void (await iterator.return?.()) }, { highWaterMark: 0 });
   }

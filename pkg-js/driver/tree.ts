@@ -34,16 +34,16 @@ export class Tree {
   watch?: Watch;
   /** Dropped at the end: results and errors lead back here, and must not keep an instance's memory or show a key. */
   #wasm?: { engine: Engine; driver: Driver; outlet: Outlet };
-  private handles = 0;
+  #handles = 0;
   /** A start that waits to learn the number of its agent, or else goes in ahead of any other input. */
-  private unsent?: (driver: Driver, now: number, agent: number) => number;
-  private chores?: (() => void)[];
+  #unsent?: (driver: Driver, now: number, agent: number) => number;
+  #chores?: (() => void)[];
   /** Waits to go in with the end of its response, or else ahead of any other input. */
-  private held?: Opening;
+  #held?: Opening;
   /** Addresses in the records that the wasm keeps: their start, the first that `records` lacks, and their end. */
-  private readonly keptFrom: number;
-  private unreadFrom: number;
-  private keptTo: number;
+  readonly #keptFrom: number;
+  #unreadFrom: number;
+  #keptTo: number;
 
   constructor(saved?: Records) {
     const engine = currentEngine();
@@ -51,7 +51,7 @@ export class Tree {
     this.records = new Records(saved?.version ?? engine.formatVersion, saved && [saved.text()]);
     this.records.live = this;
     this.#wasm = { engine, driver, outlet: new Outlet(this, engine) };
-    this.keptFrom = this.unreadFrom = this.keptTo = driver.kept_from();
+    this.#keptFrom = this.#unreadFrom = this.#keptTo = driver.kept_from();
     join(engine, this);
   }
 
@@ -60,8 +60,8 @@ export class Tree {
   }
 
   add(run: LiveRun): number {
-    this.runs.set(this.handles, run);
-    return this.handles++;
+    this.runs.set(this.#handles, run);
+    return this.#handles++;
   }
 
   open(question: Question): void {
@@ -88,25 +88,25 @@ export class Tree {
   ): void {
     const start = (driver: Driver, now: number, agent: number): number =>
       driver.start(now, handle, agent, runId, options, input, records, starts);
-    this.unsent = start;
+    this.#unsent = start;
   }
 
   /** `agent` is the number of a description that still holds. */
   start(agent = 0): void {
-    const start = this.unsent;
-    this.unsent = undefined;
-    if (start) this.feed((driver, now) => start(driver, now, agent));
+    const start = this.#unsent;
+    this.#unsent = undefined;
+    if (start) this.#feed((driver, now) => start(driver, now, agent));
   }
 
   /** For an output that touches an object of the caller's, and cannot wait for the pump. */
   afterCall(chore: () => void): void {
-    this.chores ??= [];
-    this.chores.push(chore);
+    this.#chores ??= [];
+    this.#chores.push(chore);
   }
 
   /** `unchanged` is the handle of a run whose agent is as it was last described. */
   send(kind: number, id: number, text?: string, number = 0, unchanged = -1): void {
-    this.feed((driver, now) => driver.send(now, kind, id, text, number, unchanged));
+    this.#feed((driver, now) => driver.send(now, kind, id, text, number, unchanged));
   }
 
   tick(): void {
@@ -114,33 +114,33 @@ export class Tree {
   }
 
   sendBytes(id: number, chunk: Uint8Array, isLast = false): void {
-    this.feed((driver, now) => driver.bytes(now, id, chunk, isLast));
+    this.#feed((driver, now) => driver.bytes(now, id, chunk, isLast));
   }
 
   hold(opening: Opening): void {
-    this.release();
+    this.#release();
     opening.at = this.alarm.now();
-    this.held = opening;
+    this.#held = opening;
   }
 
   /** False if the opening has gone in, or has a chunk already. */
   holdChunk(opening: Opening, chunk: Uint8Array): boolean {
-    if (this.held !== opening || opening.chunk) return false;
+    if (this.#held !== opening || opening.chunk) return false;
     opening.at = this.alarm.now();
     opening.chunk = chunk;
     return true;
   }
 
   endResponse(opening: Opening): void {
-    if (this.held === opening) this.release(true);
+    if (this.#held === opening) this.#release(true);
     else this.sendBytes(opening.id, NO_BYTES, true);
   }
 
-  private release(hasEnded = false): void {
-    if (!this.held) return;
-    const { id, at, status, headers, chunk = NO_BYTES } = this.held;
-    this.held = undefined;
-    this.feed((driver, now) => driver.respond(hasEnded ? now : at, id, status, headers, chunk, hasEnded));
+  #release(hasEnded = false): void {
+    if (!this.#held) return;
+    const { id, at, status, headers, chunk = NO_BYTES } = this.#held;
+    this.#held = undefined;
+    this.#feed((driver, now) => driver.respond(hasEnded ? now : at, id, status, headers, chunk, hasEnded));
   }
 
   view(run: number, part: number): string | undefined {
@@ -154,10 +154,11 @@ export class Tree {
 
   /** Brings `records` up to date. */
   readKept(): void {
-    const { unreadFrom, keptTo } = this;
     const wasm = this.#wasm;
+    const unreadFrom = this.#unreadFrom;
+    const keptTo = this.#keptTo;
     if (!wasm || unreadFrom === keptTo) return;
-    this.unreadFrom = keptTo;
+    this.#unreadFrom = keptTo;
     const afterComma = new Uint8Array(wasm.engine.wasm.memory.buffer, unreadFrom + 1, keptTo - unreadFrom - 1);
     this.records.add(decoder.decode(afterComma));
   }
@@ -165,33 +166,33 @@ export class Tree {
   /** Takes records that the wasm had no room to keep. It then drops the ones before them. */
   spill(text: string, replaceAll: boolean): void {
     this.readKept();
-    this.unreadFrom = this.keptTo = this.keptFrom;
+    this.#unreadFrom = this.#keptTo = this.#keptFrom;
     if (replaceAll) this.records.clear();
     this.records.add(text);
   }
 
   /** Called by the engine after a trap. The records so far still tell what each run had done. */
   crash(cause: unknown): void {
-    this.close();
+    this.#close();
     for (const question of this.questions) question?.cancel(Cancelled.stopped);
     for (const run of this.runs.values()) run.crash(cause);
   }
 
-  private feed(call: (driver: Driver, now: number) => number): void {
-    if (this.unsent) this.start();
-    if (this.held) this.release();
+  #feed(call: (driver: Driver, now: number) => number): void {
+    if (this.#unsent) this.start();
+    if (this.#held) this.#release();
     if (!this.#wasm) return;
     const { engine, driver, outlet } = this.#wasm;
     try {
       linkParts(engine);
       engine.host.outlet = outlet;
-      this.keptTo = call(driver, this.alarm.now());
+      this.#keptTo = call(driver, this.alarm.now());
       engine.host.outlet = undefined;
-      const { chores } = this;
-      this.chores = undefined;
+      const chores = this.#chores;
+      this.#chores = undefined;
       if (chores) for (const chore of chores) chore();
       if (this.runs.size || !this.#wasm) return;
-      this.close();
+      this.#close();
       driver.free();
       leave(engine, this);
     } catch (cause) {
@@ -199,9 +200,9 @@ export class Tree {
     }
   }
 
-  private close(): void {
+  #close(): void {
     this.readKept();
     this.alarm.stop();
-    this.#wasm = this.held = this.records.live = undefined;
+    this.#wasm = this.#held = this.records.live = undefined;
   }
 }
