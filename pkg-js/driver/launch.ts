@@ -111,8 +111,9 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     guardsBeforeApproval: toolExecution?.preApprovalInputGuardrails,
   };
   if (store) state.durable = () => ({ store, runId });
+  run.starts = rate?.starts;
   bind(run, signal);
-  tree.prepareStart(run.handle, runId, JSON.stringify(loopOptions), inputText, records, rate?.starts);
+  tree.prepareStart(run.handle, runId, JSON.stringify(loopOptions), inputText, records);
   if (!agent || saved || parent) tree.start();
   else {
     // With a known agent the first turn begins at once, so this waits until the caller's next lines have run.

@@ -46,6 +46,8 @@ export class LiveRun {
   /** How it ended, if `ended` rejects. */
   failed?: Ended;
   offer?: Offer;
+  /** Of the rate limit that it shares with other runs. */
+  starts?: number[];
   /** As a custom model last got it. */
   history?: AgentInputItem[];
   readonly calls = new Map<number, OpenCall>();

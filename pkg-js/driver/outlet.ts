@@ -1,4 +1,4 @@
-// What `src/host/outlet.rs` calls. The wasm is on the stack, so no code of the caller's runs here: whatever needs some
+// What `src/host` calls. The wasm is on the stack, so no code of the caller's runs here: whatever needs some
 // goes to the pump of the run that it belongs to.
 import type { Loose } from '../types/index.js';
 import { fetchModel } from './answers/fetch.js';
@@ -90,5 +90,25 @@ export class Outlet {
 
   providerEvent(handle: number, json: string): void {
     this.tree.runs.get(handle)?.hearProvider(json);
+  }
+
+  #startsOf(handle: number): number[] {
+    return this.tree.runs.get(handle)?.starts ?? [];
+  }
+
+  countStarts(handle: number): number {
+    return this.#startsOf(handle).length;
+  }
+
+  oldestStart(handle: number): number {
+    return this.#startsOf(handle)[0];
+  }
+
+  dropStart(handle: number): void {
+    this.#startsOf(handle).shift();
+  }
+
+  addStart(handle: number, start: number): void {
+    this.#startsOf(handle).push(start);
   }
 }

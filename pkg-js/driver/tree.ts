@@ -78,16 +78,9 @@ export class Tree {
     return this.thrown.push(error) - 1;
   }
 
-  prepareStart(
-    handle: number,
-    runId: string,
-    options: string,
-    input: string,
-    records?: string,
-    starts?: number[],
-  ): void {
+  prepareStart(handle: number, runId: string, options: string, input: string, records?: string): void {
     const start = (driver: Driver, now: number, agent: number): number =>
-      driver.start(now, handle, agent, runId, options, input, records, starts);
+      driver.start(now, handle, agent, runId, options, input, records, Boolean(this.runs.get(handle)?.starts));
     this.#unsent = start;
   }
 

@@ -14,7 +14,7 @@ use crate::json::{self, Json};
 use crate::machine::{self, Answer, Input, Launch, Machine, Memory, Outbox, Part, Program, Thrown};
 use crate::wire::Head;
 use crate::{Millis, object};
-use starts::Array;
+use starts::SharedStarts;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -83,10 +83,10 @@ impl Driver {
         options: String,
         input: String,
         records: Option<String>,
-        starts: Option<Array>,
+        shares_rate: bool,
     ) -> *const u8 {
         self.machine.vouch_for(handle, agent);
-        let shared_rate = starts.map(|starts| Box::new(starts) as Box<dyn StartLog>);
+        let shared_rate = shares_rate.then(|| Box::new(SharedStarts(handle)) as Box<dyn StartLog>);
         let launch = Launch { run_id, options, input, records: records.unwrap_or_default(), shared_rate };
         let program: Program =
             |run| if run.options.flow.is_null() { machine::agent_program(run) } else { flow_program(run) };

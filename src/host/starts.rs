@@ -1,37 +1,39 @@
-//! The start times of a rate limit that runs share, as a JavaScript array. js-sys would bring its closure and future support along.
+//! The start times of a rate limit that runs share. They outlive any instance, so the host keeps them.
 
 use crate::Millis;
 use crate::budget::rate::StartLog;
+use crate::machine::Handle;
 use wasm_bindgen::prelude::*;
 
-#[wasm_bindgen]
+#[wasm_bindgen(js_namespace = ["host", "outlet"])]
 extern "C" {
-    #[wasm_bindgen(typescript_type = "number[]")]
-    pub type Array;
-    #[wasm_bindgen(method, getter)]
-    fn length(this: &Array) -> u32;
-    #[wasm_bindgen(method)]
-    fn at(this: &Array, index: u32) -> f64;
-    #[wasm_bindgen(method)]
-    fn shift(this: &Array);
-    #[wasm_bindgen(method)]
-    fn push(this: &Array, value: f64);
+    #[wasm_bindgen(js_name = countStarts)]
+    fn count_starts(handle: u32) -> u32;
+    #[wasm_bindgen(js_name = oldestStart)]
+    fn oldest_start(handle: u32) -> f64;
+    #[wasm_bindgen(js_name = dropStart)]
+    fn drop_start(handle: u32);
+    #[wasm_bindgen(js_name = addStart)]
+    fn add_start(handle: u32, start: f64);
 }
 
-impl StartLog for Array {
+/// Those of the limit that this run was given.
+pub struct SharedStarts(pub Handle);
+
+impl StartLog for SharedStarts {
     fn count(&self) -> u64 {
-        self.length().into()
+        count_starts(self.0).into()
     }
 
     fn oldest(&self) -> Option<Millis> {
-        (self.length() > 0).then(|| self.at(0) as Millis)
+        (self.count() > 0).then(|| oldest_start(self.0) as Millis)
     }
 
     fn drop_oldest(&mut self) {
-        self.shift();
+        drop_start(self.0);
     }
 
     fn add(&mut self, start: Millis) {
-        self.push(start as f64);
+        add_start(self.0, start as f64);
     }
 }
