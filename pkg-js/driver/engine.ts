@@ -14,6 +14,7 @@ export type Engine = {
   host: { outlet?: object };
   /** Where the latest request went. It holds the key, so it is behind a function, which no log shows. */
   target?: () => Target;
+  decoder: TextDecoder;
   formatVersion: number;
   linked: number;
   users: User[];
@@ -24,7 +25,15 @@ let current: Engine | undefined;
 function newEngine(): Engine {
   const host = { outlet: undefined };
   const wasm = instantiate(modules[0], host);
-  return { wasm, host, target: undefined, formatVersion: wasm.format_version(), linked: 1, users: [] };
+  return {
+    wasm,
+    host,
+    target: undefined,
+    decoder: new TextDecoder(),
+    formatVersion: wasm.format_version(),
+    linked: 1,
+    users: [],
+  };
 }
 
 export function currentEngine(): Engine {

@@ -18,7 +18,6 @@ export type Opening = { id: number; at: number; status: number; headers: string;
 export type Watch = { observers: RunObserver[]; steps: Map<string, RunStep> };
 
 const NO_BYTES = /* @__PURE__ */ new Uint8Array();
-const decoder = /* @__PURE__ */ new TextDecoder();
 
 export class Tree {
   readonly records: Records;
@@ -153,7 +152,7 @@ export class Tree {
     if (!wasm || unreadFrom === keptTo) return;
     this.#unreadFrom = keptTo;
     const afterComma = new Uint8Array(wasm.engine.wasm.memory.buffer, unreadFrom + 1, keptTo - unreadFrom - 1);
-    this.records.add(decoder.decode(afterComma));
+    this.records.add(wasm.engine.decoder.decode(afterComma));
   }
 
   /** Takes records that the wasm had no room to keep. It then drops the ones before them. */
