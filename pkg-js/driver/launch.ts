@@ -87,7 +87,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     flow: flow?.spec,
     given: {
       maxTurns: forJson(settings.maxTurns),
-      limits: settings.limits && mapValues({ ...settings.limits, requestsPerMinute: rate?.requestsPerMinute ?? rate }),
+      limits: settings.limits && limitsForJson(settings.limits, rate),
       loopDetection: forJson(settings.loopDetection),
       concurrency: forJson(toolExecution?.maxFunctionToolConcurrency),
     },
@@ -238,8 +238,10 @@ function forJson(value: unknown): unknown {
   return typeof value === 'object' ? {} : String(value);
 }
 
-function mapValues(limits: object): object {
-  return Object.fromEntries(Object.entries(limits).map(([key, value]) => [key, forJson(value)]));
+function limitsForJson(limits: Loose, rate: Loose): object {
+  const values: Loose = {};
+  for (const key in limits) values[key] = forJson(key === 'requestsPerMinute' ? (rate?.requestsPerMinute ?? rate) : limits[key]);
+  return values;
 }
 
 /** Browsers have `randomUUID` only on secure pages. */

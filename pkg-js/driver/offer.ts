@@ -129,7 +129,7 @@ function matchCircumstances({ agent, tools, hosted, circumstances: all }: Offer,
   all.begin();
   all.one(model);
   all.each(endpointOf(model));
-  all.deep(model.price);
+  all.each(model.price);
   all.deep(model[DEFAULT_SETTINGS]?.(!!sink));
   all.deep(settings.modelSettings);
   all.one(settings.modelSettings?.retry?.policy);

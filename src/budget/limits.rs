@@ -41,13 +41,12 @@ impl Limit {
     }
 
     fn read(self, value: &Json) -> Result<Option<u64>, String> {
-        let name = text!("limits.", self.key());
         let least = if matches!(self, RequestsPerMinute | IdleMs) { 1 } else { 0 };
         match (self, value.as_f64().filter(|number| *number >= least as f64)) {
             (CostUsd, Some(dollars)) => Ok(Some((dollars * 1e9 + 0.5) as u64)),
             (DurationMs | IdleMs, Some(millis)) => Ok(Some(millis as u64)),
-            (CostUsd | DurationMs | IdleMs, None) if !value.is_null() => Err(refusal(&name, "a number", least, value)),
-            _ => read_count(&name, value, least),
+            (CostUsd | DurationMs | IdleMs, None) if !value.is_null() => Err(refusal(self.key(), "a number", least, value)),
+            _ => read_count(self.key(), value, least),
         }
     }
 }
@@ -86,7 +85,7 @@ impl Limits {
         for (key, value) in given.entries() {
             let limit = Limit::ALL.into_iter().find(|limit| same(limit.key().as_bytes(), key.as_bytes()));
             let limit = limit.ok_or_else(|| text!("limits.", key, " is not a limit. The limits are: ", keys(), "."))?;
-            limits.values[limit as usize] = limit.read(value)?;
+            limits.values[limit as usize] = limit.read(value).map_err(|refusal| text!("limits.", refusal))?;
             limits.names_total_turns |= limit == TotalTurns;
         }
         Ok(limits)

@@ -153,7 +153,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
     if let Some(id) = run.options.refusal {
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
     }
-    bounds(run).map_err(Stop::user)?;
+    let mut given = bounds(run).map_err(Stop::user)?;
     if run.log().is_flow == run.options.flow.is_null() {
         return Err(Stop::user("A flow's state goes on only in its flow, and an agent's only with its agent.".into()));
     }
@@ -169,6 +169,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
     let brings_input = !added.list().is_empty();
     if run.parent.is_none() && run.shared.journal.is_on() {
         apart(journal::read(run, added)).await?;
+        given = bounds(run).map_err(Stop::user)?;
     }
     run.announced.set(run.log().entries.len());
     if run.log().was_opened {
@@ -189,7 +190,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
             is_held.set(run.log().was_opened);
         }
         turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
-        run.record(Change::Open(bounds(run).map_err(Stop::user)?));
+        run.record(Change::Open(given));
         run.took_up.set(true);
         record_new_decisions(run);
         if !added.list().is_empty() {

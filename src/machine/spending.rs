@@ -73,8 +73,8 @@ pub struct Reservation<'a> {
     run: &'a Run,
     amount: Amount,
     pub clamp: Option<u64>,
-    /// The stop to report if the clamp cuts the answer.
-    cut_by: Option<Stop>,
+    /// The limit to report if the clamp cuts the answer, its amount, and the run that has it.
+    cut_by: Option<(Limit, u64, usize)>,
     /// Some of the budget went to other calls, which may not use it.
     is_share: bool,
 }
@@ -89,7 +89,7 @@ pub enum Cut {
 impl Reservation<'_> {
     pub fn cut(&self) -> Option<Cut> {
         if !self.is_share {
-            return self.cut_by.clone().map(Cut::Exhausted);
+            return self.cut_by.map(|(limit, max, scope)| Cut::Exhausted(Stop::limit(limit, max, scope)));
         }
         self.run.brakes.purse.outgrown.set(self.clamp?);
         Some(Cut::OutgrewShare)
@@ -162,17 +162,16 @@ async fn fill<'a>(
                 }
             }
         }
-        let stop = tightest.map(|(limit, max, scope)| Stop::limit(limit, max, scope));
         let is_idle = |other: &Rc<Run>| other.children.get() == 0 && other.brakes.purse.reserved.get().tokens == 0;
         let idle_runs =
             run.shared.live.borrow().iter().filter_map(std::rc::Weak::upgrade).filter(is_idle).count() as u64;
         let contenders = idle_runs + run.shared.may_start_runs.get();
-        match (grant(affordable, wanted, outgrown, contenders, others_hold_some), stop) {
-            (Grant::Exhausted, Some(stop)) => return Err(stop),
-            (Grant::Output(output), stop) => {
+        match (grant(affordable, wanted, outgrown, contenders, others_hold_some), tightest) {
+            (Grant::Exhausted, Some((limit, max, scope))) => return Err(Stop::limit(limit, max, scope)),
+            (Grant::Output(output), _) => {
                 reservation.amount = price.at_most(input, output);
                 reservation.is_share = others_hold_some || output < affordable;
-                (reservation.clamp, reservation.cut_by) = ((output < wanted).then_some(output), stop);
+                (reservation.clamp, reservation.cut_by) = ((output < wanted).then_some(output), tightest);
                 break;
             }
             _ => {
