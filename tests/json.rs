@@ -1,5 +1,6 @@
 //! The JSON reader and writer against serde_json's.
 
+use flyball::json::words::one_of;
 use flyball::json::{self, Json};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -98,4 +99,16 @@ fn a_stray_word_is_a_syntax_error_at_its_first_byte() {
     assert_eq!(message("[1,]"), "the JSON has a syntax error at byte 4");
     assert_eq!(message(r#"{"a":}"#), "the JSON has a syntax error at byte 6");
     assert_eq!(message(r#"{"a": tru"#), "the JSON is cut short");
+}
+
+#[test]
+fn words_and_paths_of_any_length_are_found_whole() {
+    for length in 1..20 {
+        let (word, longer) = ("é".repeat(length / 2) + &"k".repeat(length % 2), "k".repeat(length + 1));
+        let words = format!("{longer} {word}");
+        assert!(one_of(&word, &words) && one_of(&longer, &words) && !one_of(&format!("{word}k!"), &words));
+        let text = format!(r#"{{"{word}":{{"{longer}":1}}}}"#);
+        let json = Json::parse(&text).unwrap();
+        assert_eq!(json.first_of(&format!("{longer}.{word} {word}.{longer}")).as_u64(), Some(1));
+    }
 }

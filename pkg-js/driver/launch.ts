@@ -240,7 +240,8 @@ function forJson(value: unknown): unknown {
 
 function limitsForJson(limits: Loose, rate: Loose): object {
   const values: Loose = {};
-  for (const key in limits) values[key] = forJson(key === 'requestsPerMinute' ? (rate?.requestsPerMinute ?? rate) : limits[key]);
+  for (const key in limits)
+    values[key] = forJson(key === 'requestsPerMinute' ? (rate?.requestsPerMinute ?? rate) : limits[key]);
   return values;
 }
 

@@ -40,18 +40,28 @@ export class Tree {
   /** Waits to go in with the end of its response, or else ahead of any other input. */
   #held?: Opening;
   /** Addresses in the records that the wasm keeps: their start, the first that `records` lacks, and their end. */
-  readonly #keptFrom: number;
-  #unreadFrom: number;
-  #keptTo: number;
+  #keptFrom = 0;
+  #unreadFrom = 0;
+  #keptTo = 0;
 
   constructor(saved?: Records) {
-    const engine = currentEngine();
-    const driver = new engine.wasm.Driver();
-    this.records = new Records(saved?.version ?? engine.formatVersion, saved && [saved.text()]);
-    this.records.live = this;
-    this.#wasm = { engine, driver, outlet: new Outlet(this, engine) };
-    this.#keptFrom = this.#unreadFrom = this.#keptTo = driver.kept_from();
-    join(engine, this);
+    this.records = new Records(saved?.version ?? currentEngine().formatVersion, saved && [saved.text()]);
+  }
+
+  /** Not before the first start, so that a trap in another run's does not reach this one. */
+  #connect(): void {
+    let engine: Engine | undefined;
+    try {
+      engine = currentEngine();
+      join(engine, this);
+      const driver = new engine.wasm.Driver();
+      this.#keptFrom = this.#unreadFrom = this.#keptTo = driver.kept_from();
+      this.#wasm = { engine, driver, outlet: new Outlet(this, engine) };
+      this.records.live = this;
+    } catch (cause) {
+      if (engine) abandon(engine, cause);
+      else this.crash(cause);
+    }
   }
 
   get isLive(): boolean {
@@ -87,7 +97,9 @@ export class Tree {
   start(agent = 0): void {
     const start = this.#unsent;
     this.#unsent = undefined;
-    if (start) this.#feed((driver, now) => start(driver, now, agent));
+    if (!start) return;
+    if (!this.#keptFrom) this.#connect();
+    this.#feed((driver, now) => start(driver, now, agent));
   }
 
   /** For an output that touches an object of the caller's, and cannot wait for the pump. */

@@ -45,7 +45,9 @@ impl Limit {
         match (self, value.as_f64().filter(|number| *number >= least as f64)) {
             (CostUsd, Some(dollars)) => Ok(Some((dollars * 1e9 + 0.5) as u64)),
             (DurationMs | IdleMs, Some(millis)) => Ok(Some(millis as u64)),
-            (CostUsd | DurationMs | IdleMs, None) if !value.is_null() => Err(refusal(self.key(), "a number", least, value)),
+            (CostUsd | DurationMs | IdleMs, None) if !value.is_null() => {
+                Err(refusal(self.key(), "a number", least, value))
+            }
             _ => read_count(self.key(), value, least),
         }
     }

@@ -53,3 +53,7 @@ testBothWays("a tool that freezes its context's usage fails only its own run", a
   const { error, report } = await spoiled;
   assert.deepEqual([other.result?.finalOutput, error.name, report.effects[0].status], ['Fine', 'TypeError', 'ok']);
 });
+
+test('a trap as one run starts does not reach a run that was asked for beside it', async () => {
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapAtStart'), ['SystemError', 'Hello']);
+});

@@ -43,6 +43,12 @@ const hello = (input = 'Hi') => run(agentOn(scriptedChat([say('Hello')])), input
 const swell = () => hello('x'.repeat(12 << 20));
 
 const scenes = {
+  async trapAtStart() {
+    await hello();
+    instances.at(-1).traps = true;
+    const [first, second] = await Promise.allSettled([hello(), hello()]);
+    return [first.reason.name, second.value?.finalOutput];
+  },
   async trap() {
     const elsewhere = await paying();
     // A swollen instance takes no more runs, so the next two get one of their own.
