@@ -54,6 +54,7 @@ export const TABLES = [
   {
     id: 'loop',
     title: 'The loop',
+    rounds: 3,
     contenders: ['flyball', ...FULL_KITS, 'xsai', 'bare'],
     lead: FULL_KITS,
     rows: [
