@@ -86,7 +86,8 @@ export function refundDesk(world, { reconciles = true } = {}) {
     [['clerk', { input: 'Settle order C.' }]],
     [call('wire', 'D'), call('refund', 'E')],
   ];
-  return plannedAgent('desk', plan, world, [...tools, clerk.asTool({})]);
+  // A takeover uses up the turn that it cuts. A clerk that ran out would be asked again, and make new calls.
+  return plannedAgent('desk', plan, world, [...tools, clerk.asTool({ maxTurns: null })]);
 }
 
 export const DESK_INPUT = 'Settle the open orders.';
