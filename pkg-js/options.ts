@@ -65,24 +65,22 @@ export function checkOptions(
   rules: Record<string, Rule>,
   required: readonly string[] = [],
 ): void {
-  checkValue(where, 'options', given, OBJECT);
-  const values = given as Record<string, unknown>;
-  for (const key in given) {
-    if (!Object.hasOwn(rules, key) && Object.hasOwn(given, key) && values[key] !== undefined) refuse(where, key, rules);
+  refuseUnknown(where, given, Object.keys(rules));
+  for (const key in rules) {
+    const value = (given as Record<string, unknown>)[key];
+    if (value !== undefined || required.includes(key)) checkValue(where, key, value, rules[key]);
   }
-  // Only a class's instance can have members that are not listed.
-  for (const key in Object.getPrototypeOf(given) === Object.prototype ? given : rules) {
-    if (values[key] !== undefined && rules[key]) checkValue(where, key, values[key], rules[key]);
-  }
-  for (const key of required) if (values[key] === undefined) checkValue(where, key, undefined, rules[key]);
 }
 
-/** Names the key that was probably meant. */
-function refuse(where: string, key: string, rules: object): never {
-  const known = Object.keys(rules);
-  const meant = known.find((name) => isSlip(key, name));
-  const cure = meant ? `Did you mean \`${meant}\`?` : `Remove it; the options are ${known.join(', ')}.`;
-  throw new UserError(`${where}: the option \`${key}\` is not supported. ${cure}`);
+/** Throws a `UserError` for the first key that is set and not `known`, naming the key that was probably meant. */
+export function refuseUnknown(where: string, given: object, known: readonly string[]): void {
+  checkValue(where, 'options', given, OBJECT);
+  for (const [key, value] of Object.entries(given)) {
+    if (value === undefined || known.includes(key)) continue;
+    const meant = known.find((name) => isSlip(key, name));
+    const cure = meant ? `Did you mean \`${meant}\`?` : `Remove it; the options are ${known.join(', ')}.`;
+    throw new UserError(`${where}: the option \`${key}\` is not supported. ${cure}`);
+  }
 }
 
 /** Whether two names differ only in case, separators, or one run of at most two letters. */

@@ -6,8 +6,6 @@ import type { Target } from './protocol.js';
 /** wasm memory never shrinks, so an instance past this size takes no more runs and is collected after its last. */
 const SWOLLEN_BYTES = 32 << 20;
 
-type User = { place: number; crash(cause: unknown): void };
-
 export type Engine = {
   wasm: Bindings;
   /** What the wasm calls. It has an outlet only during a call, so that the instance keeps no run alive. */
@@ -17,7 +15,7 @@ export type Engine = {
   decoder: TextDecoder;
   formatVersion: number;
   linked: number;
-  users: User[];
+  users: Set<{ crash(cause: unknown): void }>;
 };
 
 let current: Engine | undefined;
@@ -32,7 +30,7 @@ function newEngine(): Engine {
     decoder: new TextDecoder(),
     formatVersion: wasm.format_version(),
     linked: 1,
-    users: [],
+    users: new Set(),
   };
 }
 
@@ -47,25 +45,17 @@ export function linkParts(engine: Engine): void {
   while (engine.linked < modules.length) new WebAssembly.Instance(modules[engine.linked++], { core: engine.wasm.core });
 }
 
-export function join(engine: Engine, user: User): void {
-  user.place = engine.users.push(user) - 1;
-}
-
-export function leave(engine: Engine, { place }: User): void {
-  const last = engine.users.pop() as User;
-  if (place < engine.users.length) engine.users[place] = last;
-  last.place = place;
-  retireIfSwollen(engine);
-}
-
-function retireIfSwollen(engine: Engine): void {
+export function retireIfSwollen(engine: Engine): void {
   if (current === engine && engine.wasm.memory.buffer.byteLength > SWOLLEN_BYTES) current = undefined;
 }
 
 /** After a trap the instance's memory cannot be trusted, so every run on it fails. */
 export function abandon(engine: Engine, cause: unknown): void {
   if (current === engine) current = undefined;
-  for (const user of engine.users.splice(0)) user.crash(cause);
+  for (const user of engine.users) {
+    engine.users.delete(user);
+    user.crash(cause);
+  }
 }
 
 /** One call that belongs to no live run. With much `text` it has an instance of its own, as it may run out of memory. */

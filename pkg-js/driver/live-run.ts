@@ -236,7 +236,7 @@ export class LiveRun {
       for (let run: LiveRun | undefined = this; run; run = run.parent) {
         const total = run.context.usage;
         if (!totals.includes(total)) total.add(usage);
-        if (run.parent) totals.push(total);
+        totals.push(total);
       }
     } catch (error) {
       // The caller can freeze or replace a context's usage. Thrown from here, that would pass for a trap.

@@ -49,7 +49,6 @@ export class Question {
     if (this.isCancelled) return;
     try {
       const answer: Loose = this.answerer(this.run, this.data, this);
-      if (answer === ANSWERED) return;
       if (typeof answer?.then !== 'function') this.answer(answer);
       else Promise.resolve(answer).then(this.answer.bind(this), this.fail.bind(this));
     } catch (error) {

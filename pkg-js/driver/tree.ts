@@ -2,7 +2,7 @@
 import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
 import { Alarm } from './alarm.js';
-import { abandon, currentEngine, type Engine, join, leave, linkParts } from './engine.js';
+import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
 import type { LiveRun } from './live-run.js';
 import { Outlet } from './outlet.js';
 import { Cancelled, Send } from './protocol.js';
@@ -25,8 +25,6 @@ export class Tree {
   /** By id, while they are open. */
   readonly questions: (Question | undefined)[] = [];
   openQuestions = 0;
-  /** Its place among the engine's users. */
-  place = 0;
   /** What callbacks threw. The loop refers to each by its place here. */
   readonly thrown: unknown[] = [];
   readonly alarm = new Alarm(this);
@@ -53,7 +51,7 @@ export class Tree {
     let engine: Engine | undefined;
     try {
       engine = currentEngine();
-      join(engine, this);
+      engine.users.add(this);
       const driver = new engine.wasm.Driver();
       this.#keptFrom = this.#unreadFrom = this.#keptTo = driver.kept_from();
       this.#wasm = { engine, driver, outlet: new Outlet(this, engine) };
@@ -198,7 +196,8 @@ export class Tree {
       if (this.runs.size || !this.#wasm) return;
       this.#close();
       driver.free();
-      leave(engine, this);
+      engine.users.delete(this);
+      retireIfSwollen(engine);
     } catch (cause) {
       abandon(engine, cause);
     }

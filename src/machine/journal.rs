@@ -75,10 +75,6 @@ pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     if acts && journal.is_held.get() {
         apart(hold::wait(run)).await;
     }
-    if !journal.is_on() {
-        journal.bell.ring();
-        return journal.failure.borrow().clone().map_or(Ok(()), Err);
-    }
     let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
     journal.wanted.set(wanted);
     journal.bell.ring();
