@@ -2,7 +2,7 @@
 
 use super::Json;
 use super::scan::{ESCAPED, span};
-use super::write::{put, put_plain};
+use super::write::put;
 use hifijson::Read;
 use hifijson::escape::{self, Lex as _};
 use hifijson::token::{Expect, Lex as _};
@@ -206,7 +206,7 @@ impl<'a> Cursor<'a> {
                 true => text.push(character as u8),
                 false => put(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
             }
-            self.take(put_plain(&mut text, self.rest));
+            put(&mut text, self.take(span(self.rest, b' ', ESCAPED)).as_bytes());
         }
     }
 

@@ -1,5 +1,7 @@
 //! Looking at eight bytes at a time.
 
+use std::num::NonZero;
+
 const ONES: u64 = u64::MAX / 255;
 
 /// The first eight bytes, with zeros for those that are missing.
@@ -21,12 +23,12 @@ pub(crate) fn word(bytes: &[u8]) -> u64 {
     }
 }
 
-/// The place in `word` of the first byte that is below `bound` or is one of `marks`, or 8. All must be ASCII.
+/// The place in `word` of the first byte that is below `bound` or is one of `marks`. All must be ASCII.
 #[inline(always)]
-pub(crate) fn first_in<const N: usize>(word: u64, bound: u8, marks: [u8; N]) -> usize {
+pub(crate) fn first_in<const N: usize>(word: u64, bound: u8, marks: [u8; N]) -> Option<usize> {
     let borrow = |borrows: u64, mark: u8| borrows | (word ^ (ONES * u64::from(mark))).wrapping_sub(ONES);
     let borrows = marks.into_iter().fold(word.wrapping_sub(ONES * u64::from(bound)), borrow);
-    (borrows & !word & (ONES << 7)).trailing_zeros() as usize / 8
+    NonZero::new(borrows & !word & (ONES << 7)).map(|found| found.trailing_zeros() as usize / 8)
 }
 
 /// As `first_in`, for any number of bytes. Their end counts as a zero, so `bound` must be above that.
@@ -34,10 +36,10 @@ pub(crate) fn first_in<const N: usize>(word: u64, bound: u8, marks: [u8; N]) -> 
 pub(crate) fn span<const N: usize>(bytes: &[u8], bound: u8, marks: [u8; N]) -> usize {
     let mut at = 0;
     loop {
-        let found = first_in(word(bytes.get(at..).unwrap_or_default()), bound, marks);
-        at += found;
-        if found < 8 {
-            return at;
+        // A fixed step lets the processor load the next word before it has looked at this one.
+        match first_in(word(bytes.get(at..).unwrap_or_default()), bound, marks) {
+            Some(found) => return at + found,
+            None => at += 8,
         }
     }
 }

@@ -97,43 +97,45 @@ pub fn write_count(out: &mut Vec<u8>, count: u64) {
     }
 }
 
-/// Appends the bytes at the start of `text` that need no escape, and gives their number.
-#[inline(always)]
-pub(crate) fn put_plain(out: &mut Vec<u8>, text: &[u8]) -> usize {
-    let mut at = 0;
-    loop {
-        // It is quicker to copy a whole word and count only some of it.
-        let word = word(text.get(at..).unwrap_or_default());
-        let plain = first_in(word, b' ', ESCAPED);
-        // SAFETY: there is room for the word, and `plain` is at most its size.
-        unsafe {
-            room(out, 8).cast::<[u8; 8]>().write(word.to_le_bytes());
-            out.set_len(out.len() + plain);
-        }
-        at += plain;
-        if plain < 8 {
-            return at;
-        }
-    }
-}
-
 #[inline(never)]
 pub fn write_text(out: &mut Vec<u8>, text: &str) {
     // The letter for each control character from the backspace on.
     const LETTERS: &[u8] = b"btnufr";
+    // Beyond the rest of the text: a quote or the longest escape, and then a whole word.
+    const SLACK: usize = 6 + 8;
     let mut rest = text.as_bytes();
-    room(out, rest.len() + 10);
-    out.push(b'"');
-    loop {
-        let Some([byte, after @ ..]) = rest.get(put_plain(out, rest)..) else { return out.push(b'"') };
-        let letter =
-            if *byte >= b' ' { *byte } else { *LETTERS.get(usize::from(byte.wrapping_sub(8))).unwrap_or(&b'u') };
-        out.push(b'\\');
-        out.push(letter);
-        if letter == b'u' {
-            put(out, &[b'0', b'0', b'0' + (byte >> 4), b"0123456789abcdef"[usize::from(byte & 15)]]);
+    let mut to = room(out, rest.len() + SLACK);
+    // SAFETY: before the opening quote and before each escape, there is room at `to` for `rest` and the slack. All bytes
+    // before `to` have been written.
+    unsafe {
+        let settle = |out: &mut Vec<u8>, to: *mut u8| out.set_len(to.offset_from_unsigned(out.as_ptr()));
+        to.write(b'"');
+        to = to.add(1);
+        loop {
+            // It is quicker to copy a whole word and count only some of it.
+            let word = word(rest);
+            to.cast::<[u8; 8]>().write(word.to_le_bytes());
+            let Some(plain) = first_in(word, b' ', ESCAPED) else {
+                (to, rest) = (to.add(8), rest.get(8..).unwrap_or_default());
+                continue;
+            };
+            to = to.add(plain);
+            let Some(&[byte, ref after @ ..]) = rest.get(plain..) else {
+                to.write(b'"');
+                return settle(out, to.add(1));
+            };
+            settle(out, to);
+            (to, rest) = (room(out, after.len() + SLACK), after);
+            let letter =
+                if byte >= b' ' { byte } else { *LETTERS.get(usize::from(byte.wrapping_sub(8))).unwrap_or(&b'u') };
+            to.cast::<[u8; 2]>().write([b'\\', letter]);
+            to = to.add(2);
+            if letter == b'u' {
+                let digits = [b'0', b'0', b'0' + (byte >> 4), b"0123456789abcdef"[usize::from(byte & 15)]];
+                to.cast::<[u8; 4]>().write(digits);
+                to = to.add(4);
+            }
         }
-        rest = after;
     }
 }
 

@@ -143,12 +143,14 @@ export class LiveRun {
     this.#isPumping = false;
   }
 
-  /**
-   * An answer comes from work that the pump started, so it can `goOn` with what follows, without waking the pump. Not
-   * under observers, which change the context, nor ahead of a stream's reader.
-   */
+  /** It may go from step to step without a pause: it has no observers, which change the context, and no stream's reader. */
+  get isUnwatched(): boolean {
+    return !this.sink && !this.tree.watch;
+  }
+
+  /** An answer comes from work that the pump started, so it can `goOn` with what follows, without waking the pump. */
   beforeAnswer(): boolean {
-    const goesOn = !this.#isPumping && !this.sink && !this.tree.watch;
+    const goesOn = !this.#isPumping && this.isUnwatched;
     this.#isPumping ||= goesOn;
     return goesOn;
   }

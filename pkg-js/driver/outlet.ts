@@ -22,8 +22,8 @@ export class Outlet {
     private readonly engine: Engine,
   ) {}
 
-  records(text: string, replaceAll: boolean): void {
-    this.tree.spill(text, replaceAll);
+  records(bytes: Uint8Array, replaceAll: boolean): void {
+    this.tree.spill(new Uint8Array(bytes), replaceAll);
   }
 
   wakeAt(deadline: number): void {
@@ -40,7 +40,7 @@ export class Outlet {
   }
 
   body(piece: Uint8Array, at: number, length: number): void {
-    if (piece.length === length) this.#bytes = piece.slice();
+    if (piece.length === length) this.#bytes = new Uint8Array(piece);
     else {
       this.#bytes ??= new Uint8Array(length);
       this.#bytes.set(piece, at);

@@ -18,10 +18,11 @@ export class Records {
 
   constructor(
     public version: number,
-    private chunks: string[] = [],
+    /** Long ones stay bytes until they are read, which most never are. */
+    private chunks: (string | Uint8Array)[] = [],
   ) {}
 
-  add(chunk: string): void {
+  add(chunk: string | Uint8Array): void {
     this.chunks.push(chunk);
     this.views = undefined;
   }
@@ -32,8 +33,9 @@ export class Records {
 
   text(): string {
     this.live?.readKept();
-    if (this.chunks.length > 1) this.chunks = [this.chunks.join(',')];
-    return this.chunks[0] ?? '';
+    const text = this.chunks.map((it) => (typeof it === 'string' ? it : new TextDecoder().decode(it))).join(',');
+    this.chunks = text ? [text] : [];
+    return text;
   }
 
   view<T>(run: number, part: number): T {

@@ -166,11 +166,11 @@ export class Tree {
   }
 
   /** Takes records that the wasm had no room to keep. It then drops the ones before them. */
-  spill(text: string, replaceAll: boolean): void {
+  spill(bytes: Uint8Array, replaceAll: boolean): void {
     this.readKept();
     this.#unreadFrom = this.#keptTo = this.#keptFrom;
     if (replaceAll) this.records.clear();
-    this.records.add(text);
+    this.records.add(bytes);
   }
 
   /** Called by the engine after a trap. The records so far still tell what each run had done. */

@@ -20,10 +20,15 @@ const UNUSED = [
   /^ +\w+Finalization\.(un)?register\(.*\n/gm,
 ];
 
-// wasm-bindgen copies ASCII a character at a time, which for a long text took half of a run.
-const CHARACTER_LOOP = /^ {4}for \(; offset < len; offset\+\+\) {$/m;
-const ALL_AT_ONCE = `    if (len > 64) offset = cachedTextEncoder.encodeInto(arg, mem.subarray(ptr, ptr + len)).read === len ? len : 0;
-    else$&`;
+// wasm-bindgen copies ASCII a character at a time, which for a long text took half of a run. Short ones must stay with
+// that: Bun before 1.4 damages an emoji at the start of a text if there is room for only three bytes.
+const CHARACTER_LOOP = /^( {4}for \(; offset < len;.*?^ {4}})\n.*?arg = arg\.slice\(offset\);\s+}/ms;
+const ALL_AT_ONCE = `    let read;
+    if (len > 64) ({ read, written: offset } = cachedTextEncoder.encodeInto(arg, mem.subarray(ptr, ptr + len)));
+    else$1
+    read ??= offset;
+    if (read !== len) {
+        arg = arg.slice(read);`;
 
 /** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
 export function glueFactory(folder) {

@@ -98,7 +98,6 @@ impl Tree {
             }
             None => self.run_id = start.run_id,
         }
-        let input_fingerprint = start.input.fingerprint(0);
         let plain = if matches!(start.input, Json::List(_)) { Json::Null } else { start.input.clone() };
         let items = match &start.origin {
             // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
@@ -112,7 +111,6 @@ impl Tree {
         self.runs.push(RunLog {
             origin: start.origin,
             is_flow: start.flow,
-            input_fingerprint,
             agent: start.agent.into(),
             unchecked: Some(Json::Null),
             unsaved_input: items.clone(),

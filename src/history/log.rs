@@ -14,8 +14,6 @@ pub struct RunLog {
     pub is_flow: bool,
     pub was_opened: bool,
     pub bounds: Bounds,
-    /// Of the input as first given, to tell whether a later caller means the same run.
-    pub input_fingerprint: u64,
     /// The input if it is not a list of items: a string, or a flow's value.
     pub plain_input: Value,
     pub input: Vec<Item>,

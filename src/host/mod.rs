@@ -56,8 +56,7 @@ impl Driver {
         self.machine.handle(now as Millis, input);
         let Outbox { replaces_records, records, outputs } = &mut *self.machine.outbox();
         if *replaces_records || self.kept.len() + records.len() > KEPT_BYTES {
-            // SAFETY: records are made of ASCII and whole `str`s. Checking would read every byte again.
-            outlet::records(unsafe { str::from_utf8_unchecked(&records[1..]) }, std::mem::take(replaces_records));
+            outlet::records(&records[1..], std::mem::take(replaces_records));
             self.kept.clear();
             records.clear();
             records.shrink_to(KEPT_BYTES);

@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(js_namespace = ["host", "outlet"])]
 extern "C" {
-    pub fn records(text: &str, replace_all: bool);
+    pub fn records(text: &[u8], replace_all: bool);
     #[wasm_bindgen(js_name = wakeAt)]
     pub fn wake_at(deadline: f64);
     fn ask(handle: u32, id: u32, kind: &str, data: &str);

@@ -130,6 +130,11 @@ fn replay(what: &str, records: &str, each: &mut dyn FnMut(usize, &Json)) -> Resu
     Ok((tree, hashes))
 }
 
+/// The first record is the top run's start. Its input tells whether a later caller means the same run.
+fn note_first_input(fingerprint: &mut Option<u64>, record: &Json) {
+    fingerprint.get_or_insert_with(|| record.at(3).get("input").fingerprint(0));
+}
+
 fn replace_tree(run: &Run, tree: Tree, records: &str) {
     opening::adopt_tree(run, tree);
     run.shared.port.outbox.borrow_mut().replace_records(records);
@@ -157,17 +162,19 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
         journal.before.replace(own);
         return Ok(());
     }
-    let own_hashes = replay("saved state", &own, &mut |_, _| {})?.1;
+    let (mut our_input, mut their_input) = (None, None);
+    let own_hashes = replay("saved state", &own, &mut |_, record| note_first_input(&mut our_input, record))?.1;
     let (input, mut is_heard) = (Item::to_list(&input_items(added.clone())).fingerprint(0), false);
     let (tree, stored_hashes) = replay("journal", &stored, &mut |place, record| {
+        note_first_input(&mut their_input, record);
         let is_later_input = place >= own_hashes.len() && record.at(0).as_str() == Some("input");
         is_heard |= is_later_input && record.at(3).fingerprint(0) == input;
     })?;
     if tree.run_id != *run_id {
         return Err(Stop::user(text!("The store gave the journal of run \"", tree.run_id, "\" for \"", run_id, "\".")));
     }
-    let (theirs, ours) = (&tree.runs[0], (run.tree().runs[0].input_fingerprint, run.tree().runs[0].is_flow));
-    if (theirs.input_fingerprint, theirs.is_flow) != ours || run.index() >= tree.runs.len() {
+    if their_input != our_input || tree.runs[0].is_flow != run.tree().runs[0].is_flow || run.index() >= tree.runs.len()
+    {
         return Err(Stop::user(text!(
             "Run \"",
             run_id,

@@ -10,6 +10,9 @@ use std::cell::Cell;
 /// How long a run that must end at once still waits for its session, its store or a sibling call.
 pub const GRACE: Millis = 1_000;
 
+/// After a longer input, making the report at once costs little beside reading the records again for it.
+const SHORT_INPUT_ITEMS: usize = 32;
+
 /// The work of a run: the agent loop, or a flow.
 pub type Program = for<'a> fn(&'a Rc<Run>) -> LocalBoxFuture<'a, Result<Ending, Stop>>;
 
@@ -221,6 +224,7 @@ fn leave(run: &Run, mut outcome: Outcome, halt: &Halt) {
         && halt.reason == "completed"
         && run.took_up.get()
         && !run.log().is_flow
+        && run.log().input.len() <= SHORT_INPUT_ITEMS
     {
         let (agent, output) = (run.log().agent.clone(), std::mem::take(&mut ending.output));
         return run.shared.port.send(Output::Completed { handle: run.handle, run: run.index(), agent, output });

@@ -120,10 +120,14 @@ export function execute(run: LiveRun, { call }: Loose, question: Question): type
 }
 
 async function invoke(question: Question): Promise<void> {
-  const { parts, args, details } = callOf(question.run, question.data.call);
+  const { run } = question;
+  const { parts, args, details } = callOf(run, question.data.call);
   try {
     if (question.isCancelled) return;
-    deliver(question, await parts.execute(args, question.run.context, details as ToolCallDetails));
+    const result: Loose = parts.execute(args, run.context, details as ToolCallDetails);
+    // Every other run would get its turn during an `await`, and push this one out of the processor's cache.
+    const isReady = typeof result?.then !== 'function' && run.tree.openQuestions === 1 && run.isUnwatched;
+    deliver(question, isReady ? result : await result);
   } catch (error) {
     question.fail(error);
   }

@@ -33,6 +33,14 @@ const checks = {
     expect([finalOutput, report.reason, report.turns], ['The tool said: sun in Tromsø ☀️', 'completed', 2]);
   },
 
+  // Text goes into the wasm in two parts, and the cut between them may fall anywhere in an emoji.
+  async emoji() {
+    const long = Array.from({ length: 8 }, (_, extra) => `${'📦'.repeat(40)}${'a'.repeat(extra)}`);
+    const texts = ['📦a', ...long, `${'a'.repeat(70)}📦`, `${'a'.repeat(70)}é`];
+    const agent = new Agent({ name: 'Echo', model: new ScriptedModel(texts.map(() => [assistantMessage('ok')])) });
+    for (const text of texts) expect((await run(agent, text)).history[0].content, text);
+  },
+
   async stream(baseURL) {
     const result = await run(weatherAgent(baseURL, 'one-call'), 'Tromsø', { stream: true });
     const reader = result.toTextStream().getReader();
