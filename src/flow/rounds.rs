@@ -28,7 +28,7 @@ pub async fn take_turns(run: &Rc<Run>, max_iterations: u64) -> Result<Ending, St
             work::say(run, text!("It is your turn, ", name, "."));
         }
         let job = object! { "job": "agent", "agent": agent, "step": turn / count + 1 };
-        let (_, child) = work::delegate(run, turn.to_string(), job).await?;
+        let (_, child) = work::delegate(run, text!(turn), job).await?;
         let exited = child.is_some_and(|child| run.tree().last_turn_ran(child, exit_tool));
         let answer = work::answer_of(run, child).filter(|_| !exited);
         work::join_history(run, child).await?;

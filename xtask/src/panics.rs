@@ -23,8 +23,9 @@ const PANICKING: [&str; 13] = [
 fn is_trap(name: &str) -> bool {
     let never_returns = PANICKING.iter().any(|prefix| name.starts_with(prefix)) && !name.contains("panic_count");
     let is_vec_check = name.contains("alloc::vec::Vec") && name.ends_with("::assert_failed");
-    // The crate formats nothing with `{:?}`, and the function table would keep these alive.
-    never_returns || is_vec_check || (name.contains("core::fmt::Debug") && name.contains("::fmt"))
+    // Only panics format anything, and the function table would keep these alive.
+    let formats = (name.contains("core::fmt::Debug") || name.contains("core::fmt::Display")) && name.contains("::fmt");
+    never_returns || is_vec_check || formats
 }
 
 pub fn make_traps(module: &mut Module) {
