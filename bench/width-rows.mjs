@@ -88,6 +88,11 @@ const STORED = [
     'langchain-checkpoints',
   ]),
   row('sqlite', 'The same, in SQLite', 10, turns({ job: 'journal', isSql: true }), STORES),
+  { ...row('postgres', 'The same, in PostgreSQL', 10, turns({ job: 'journal' }), STORES), host: 'postgres' },
+  {
+    ...row('indexed-db', 'The same, in IndexedDB', 10, turns({ job: 'journal' }), ['flyball-indexed-db']),
+    host: 'chromium',
+  },
   row('take-up', 'Taking up a journal of # turns', 20, work.resumption, ['flyball-journal']),
   row('inspect', 'Inspecting # turns in SQLite', 20, wide.inspection, STORES),
   row('talk', '# runs on one session in SQLite', 10, (n) => varied(wide.conversation(n), { isSql: true }), STORES),

@@ -1,8 +1,13 @@
 import { run } from 'flyball';
-import { memoryStore } from 'flyball/stores';
+import { deleteRun, memoryStore } from 'flyball/stores';
 import { PROMPT } from '../task.mjs';
-import { clerk } from './agents-api.mjs';
+import { clerk, toolAgent } from './agents-api.mjs';
 import { kit } from './flyball.mjs';
+
+export function journaled(task, store) {
+  const runOnce = toolAgent(kit, task, { store, runId: 'run' });
+  return () => deleteRun(store, 'run').then(runOnce);
+}
 
 /** Takes the run up from its journal, as far as the turn limit that stopped it before. */
 export async function resumption(task) {

@@ -1,24 +1,22 @@
 import { DatabaseSync } from 'node:sqlite';
-import { deleteRun, inspectRun, memoryStore, sqlStore, storeSession } from 'flyball/stores';
-import * as api from './agents-api.mjs';
+import { inspectRun, memoryStore, sqlStore, storeSession } from 'flyball/stores';
 import * as more from './agents-api-width.mjs';
 import { kit } from './flyball.mjs';
+import { journaled } from './flyball-journal.mjs';
 
 /** SQLite is in memory, so that the disk is not what is timed. */
-function open({ isSql }) {
+function open({ isSql, query }) {
+  if (query) return sqlStore({ dialect: 'postgres', query });
   if (!isSql) return memoryStore();
   const database = new DatabaseSync(':memory:');
   return sqlStore({ dialect: 'sqlite', query: (sql, params) => database.prepare(sql).all(...params) });
 }
 
-export function journal(task, store = open(task)) {
-  const runOnce = api.toolAgent(kit, task, { store, runId: 'run' });
-  return () => deleteRun(store, 'run').then(runOnce);
-}
+export const journal = (task) => journaled(task, open(task));
 
 export async function inspection(task) {
   const store = open(task);
-  await journal(task, store)();
+  await journaled(task, store)();
   return async () => {
     const { history, timeline, finalOutput } = await inspectRun(store, 'run');
     return [history.length, timeline.length, finalOutput].join();
