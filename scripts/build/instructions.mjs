@@ -4,7 +4,7 @@
 const [BLOCK, IF, BR, BR_IF, BR_TABLE, CALL, CALL_INDIRECT] = [0x02, 0x04, 0x0c, 0x0d, 0x0e, 0x10, 0x11];
 const [LOCAL_GET, LOCAL_SET, LOCAL_TEE, GLOBAL_GET, TABLE_SET] = [0x20, 0x21, 0x22, 0x23, 0x26];
 const [I32_LOAD, I64_LOAD, I32_STORE, I64_STORE, LAST_STORE, MEMORY_GROW] = [0x28, 0x29, 0x36, 0x37, 0x3e, 0x40];
-const [I32_CONST, I64_CONST, F64_CONST, I32_ADD, PREFIXED] = [0x41, 0x42, 0x44, 0x6a, 0xfc];
+const [I32_CONST, I64_CONST, F64_CONST, I32_ADD, I32_SUB, PREFIXED] = [0x41, 0x42, 0x44, 0x6a, 0x6b, 0xfc];
 const [MEMORY_COPY, MEMORY_FILL] = [10, 11];
 const CODE_SECTION = 10;
 
@@ -64,12 +64,17 @@ export function* instructionsOf(body) {
   while (cursor.at < body.length) yield instruction(cursor, cursor.take(1)[0]);
 }
 
+function roleOfLocal(next) {
+  if (next >= I32_LOAD && next <= LAST_STORE) return next < I32_STORE ? 'pointer' : 'stored';
+  return next === I32_CONST ? 'base' : 'get';
+}
+
 function instruction(cursor, code) {
   const fixed = [code];
   if (code >= I32_LOAD && code <= LAST_STORE) {
     fixed.push(...cursor.numbers());
     const isWord = [I32_LOAD, I64_LOAD, I32_STORE, I64_STORE].includes(code);
-    return { fixed, operand: cursor.numbers(), role: isWord ? (code < I32_STORE ? 'load' : 'store') : 'narrow' };
+    return { fixed, operand: cursor.numbers(), role: isWord ? 'offset' : 'narrow' };
   }
   switch (code) {
     case BR:
@@ -82,17 +87,17 @@ function instruction(cursor, code) {
     case CALL_INDIRECT:
       return { fixed, operand: cursor.numbers(2), role: 'type' };
     case LOCAL_GET:
-      return {
-        fixed,
-        operand: cursor.numbers(),
-        role: { [I32_CONST]: 'base', [I32_LOAD]: 'pointer' }[cursor.byte] ?? 'get',
-      };
+      return { fixed, operand: cursor.numbers(), role: roleOfLocal(cursor.byte) };
     case LOCAL_SET:
       return { fixed, operand: cursor.numbers(), role: 'set' };
     case LOCAL_TEE:
       return { fixed, operand: cursor.numbers(), role: 'tee' };
     case I32_CONST:
-      return { fixed, operand: cursor.numbers(), role: cursor.byte === I32_ADD ? 'addend' : 'constant' };
+      return {
+        fixed,
+        operand: cursor.numbers(),
+        role: { [I32_ADD]: 'addend', [I32_SUB]: 'frame' }[cursor.byte] ?? 'constant',
+      };
     case I64_CONST:
       return { fixed, list: cursor.numbers(), role: 'wide' };
     case F64_CONST:

@@ -49,6 +49,11 @@ const FEATURES = [
 // Functions with large frames stay apart, so offsets stay short and alike. Not for json/, which is compiled for speed.
 const SMALL_FRAMES = ['-Cllvm-args=-inline-max-stacksize=64'];
 
+// These passes keep values in more locals, so that like code no longer looks alike. Engines do that work themselves.
+const FEWER_LOCALS = [
+  '-Cllvm-args=-disable-lsr -enable-pre=false -enable-load-pre=false -disable-machine-licm -disable-licm-promotion',
+];
+
 /** The folder that holds flyball.wasm, small.wasm and, under generated/, the modules that pkg-js/wasm imports. */
 export async function buildWasm() {
   const env = await wasmRust();
@@ -102,7 +107,10 @@ function compile(env, ownFlags) {
   // These add to the flags in .cargo/config.toml, which flags from the environment would replace.
   const flags = `target.${WASM_TARGET}.rustflags=${JSON.stringify(prefixes.map((prefix) => `--remap-path-prefix=${prefix}=`))}`;
   const args = ['--lib', '--crate-type', 'cdylib', '--target', WASM_TARGET, '--profile', profile, '--config', flags];
-  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, ownFlags);
+  cargoRustc(args, { ...env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined }, [
+    ...FEWER_LOCALS,
+    ...ownFlags,
+  ]);
   return join(targetDir, WASM_TARGET, profile, 'flyball.wasm');
 }
 
@@ -122,7 +130,9 @@ async function optimize(input, output) {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
     const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
     // The first kilobyte of memory is the far end of the stack, so it counts as unused.
-    const passes = ['--low-memory-unused', '-ocimfs=0', '-Oz'];
+    const passes = ['--low-memory-unused', '-ocimfs=0', '-Oz', '--reorder-locals'];
+    // What these two save, compression saves better.
+    passes.push('--skip-pass=local-cse', '--skip-pass=merge-similar-functions');
     const flags = [...passes, ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
     await promisify(execFile)(process.execPath, [wasmOpt, input, ...flags, '-o', output]);
   }

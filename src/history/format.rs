@@ -1,7 +1,7 @@
 //! Records as stored text: a state's list, and a journal's sealed entries.
 
 use super::{Item, ItemKind, Record, Tree};
-use crate::json::words::Hex;
+use crate::json::words::{Hex, cut, line_end};
 use crate::json::{Json, JsonError};
 use crate::text;
 use xxhash_rust::xxh64::xxh64;
@@ -75,15 +75,17 @@ pub fn seal_entry(index: usize, records: &str) -> String {
 
 /// Checks entries joined by line breaks, and gives their count and their records joined by commas.
 pub fn open_journal(entries: &str) -> Result<(usize, String), String> {
-    let (mut count, mut all) = (0, String::new());
-    for entry in entries.split_terminator('\n') {
-        let mut parts = entry.splitn(3, ' ');
-        let version = parts.next().and_then(|tag| tag.strip_prefix("flyball/")?.parse().ok());
+    let (mut count, mut all, mut rest) = (0, String::new(), entries);
+    while !rest.is_empty() {
+        let end = line_end(rest.as_bytes()).unwrap_or(rest.len());
+        let (tag, sealed) = rest.get(..end).and_then(|entry| cut(entry, " ")).unwrap_or_default();
+        rest = rest.get(end + 1..).unwrap_or("");
+        let version = tag.strip_prefix("flyball/").and_then(|number| Json::parse(number).ok()?.as_u64());
         if version > Some(FORMAT_VERSION) {
             check_version("journal", version)?;
         }
-        let (sum, records) = (parts.next(), parts.next().unwrap_or(""));
-        if version != Some(FORMAT_VERSION) || sum != Some(&checksum(count, records)) {
+        let (sum, records) = cut(sealed, " ").unwrap_or((sealed, ""));
+        if version != Some(FORMAT_VERSION) || sum != checksum(count, records) {
             return Err(damaged("journal", &text!("entry ", count, " does not match its checksum")));
         }
         all.push_str(if count == 0 { "" } else { "," });

@@ -101,7 +101,7 @@ pub fn restored(tree: &Tree, run: usize) -> Json<'_> {
 
 /// An agent's key is its name, then a line break and its place if another agent has that name too.
 pub fn agent_name(key: &str) -> &str {
-    key.split('\n').next().unwrap_or(key)
+    json::words::cut(key, "\n").map_or(key, |(name, _)| name)
 }
 
 pub fn entry_json<'a>(tree: &'a Tree, entry: &'a Entry) -> Json<'a> {
