@@ -23,7 +23,7 @@ export class Outlet {
   ) {}
 
   records(bytes: Uint8Array, replaceAll: boolean): void {
-    this.tree.spill(new Uint8Array(bytes), replaceAll);
+    this.tree.spill(new Uint8Array(bytes).buffer, replaceAll);
   }
 
   wakeAt(deadline: number): void {

@@ -13,7 +13,8 @@ export const Send = {
   fail: 5,
   decide: 6,
   textOnly: 7,
-  tick: 8,
+  starting: 8,
+  tick: 9,
 } as const;
 
 export const Tell = { opened: 0, event: 1, restored: 2, step: 3, warning: 4, exit: 5 } as const;
@@ -69,7 +70,6 @@ export type ItemsView = {
   input: AgentInputItem[];
   entries: Entry[];
   /** Made from the members above on first use. */
-  history?: AgentInputItem[];
   runItems?: RunItem[];
 };
 

@@ -19,10 +19,10 @@ export class Records {
   constructor(
     public version: number,
     /** Long ones stay bytes until they are read, which most never are. */
-    private chunks: (string | Uint8Array)[] = [],
+    private chunks: (string | ArrayBuffer)[] = [],
   ) {}
 
-  add(chunk: string | Uint8Array): void {
+  add(chunk: string | ArrayBuffer): void {
     this.chunks.push(chunk);
     this.views = undefined;
   }
@@ -34,7 +34,7 @@ export class Records {
   text(): string {
     this.live?.readKept();
     const text = this.chunks.map((it) => (typeof it === 'string' ? it : new TextDecoder().decode(it))).join(',');
-    this.chunks = text ? [text] : [];
+    if (text && text !== this.chunks[0]) this.chunks = [text];
     return text;
   }
 

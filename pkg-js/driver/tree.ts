@@ -166,7 +166,7 @@ export class Tree {
   }
 
   /** Takes records that the wasm had no room to keep. It then drops the ones before them. */
-  spill(bytes: Uint8Array, replaceAll: boolean): void {
+  spill(bytes: ArrayBuffer, replaceAll: boolean): void {
     this.readKept();
     this.#unreadFrom = this.#keptTo = this.#keptFrom;
     if (replaceAll) this.records.clear();

@@ -5,6 +5,7 @@ use crate::Millis;
 use crate::json::{Json, JsonError};
 use crate::named;
 use crate::text;
+use std::cell::Cell;
 use xxhash_rust::xxh64::xxh64;
 
 named! {
@@ -33,6 +34,8 @@ pub struct Call {
     pub kind: CallKind,
     /// Of the name and the canonical arguments.
     pub fingerprint: u64,
+    /// Of the arguments as the tool gets them, once a live run has asked. It is in no record.
+    pub as_parsed: Cell<Option<u64>>,
     pub broken_arguments: Option<JsonError>,
     /// `Unknown` from the moment that it begins until we hear otherwise.
     pub status: CallStatus,
@@ -58,6 +61,7 @@ impl Call {
             item,
             kind,
             fingerprint,
+            as_parsed: Cell::new(None),
             broken_arguments,
             status: CallStatus::NotRun,
             result: None,
@@ -79,6 +83,17 @@ impl Call {
             Ok(json) => (json.fingerprint(name), None),
             Err(error) => (xxh64(arguments.as_bytes(), name), Some(error)),
         }
+    }
+
+    /// `arguments` is null if the host could not tell, and then only the text counts.
+    pub fn note_parsed(&self, arguments: &Json) {
+        let name = xxh64(self.name().as_bytes(), 0);
+        self.as_parsed.set(Some(if arguments.is_null() { self.fingerprint } else { arguments.fingerprint(name) }));
+    }
+
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+            || self.as_parsed.get().is_some_and(|it| other.as_parsed.get() == Some(it))
     }
 
     pub fn name(&self) -> &str {

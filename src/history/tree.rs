@@ -76,7 +76,21 @@ impl Tree {
 
     /// The calls with the same name and arguments that may have acted, anywhere in the tree.
     pub fn unknown_twins(&self, call: usize) -> Vec<usize> {
-        self.doubts.iter().copied().filter(|it| self.calls[*it].fingerprint == self.calls[call].fingerprint).collect()
+        self.doubts.iter().copied().filter(|it| self.calls[*it].is_like(&self.calls[call])).collect()
+    }
+
+    pub fn has_doubts(&self) -> bool {
+        !self.doubts.is_empty()
+    }
+
+    /// This call, and the calls of its tool that may have acted, if any of those is spelt otherwise.
+    pub fn doubts_to_compare(&self, call: usize) -> Vec<usize> {
+        let (own, mut found) = (&self.calls[call], self.doubts.clone());
+        found.retain(|it| self.calls[*it].name() == own.name() && self.calls[*it].fingerprint != own.fingerprint);
+        if !found.is_empty() {
+            found.push(call);
+        }
+        found
     }
 
     pub fn is_in_doubt(&self, call: usize) -> bool {
@@ -101,6 +115,8 @@ impl Tree {
     /// Derived from the arguments too, so two branches of one saved state cannot share a key by chance.
     pub fn idempotency_key(&self, call: usize) -> String {
         let Call { key, fingerprint, .. } = self.calls[call];
+        // The call that first had the key may have spelt them otherwise.
+        let fingerprint = self.calls.get(key).map_or(fingerprint, |first| first.fingerprint);
         let call = xxh64(&(key as u64).to_le_bytes(), fingerprint);
         text!(Hex(xxh64(self.run_id.as_bytes(), 0), 16), Hex(call, 16))
     }

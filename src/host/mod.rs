@@ -107,6 +107,7 @@ impl Driver {
             5 => Input::Fail(id, thrown(text)),
             6 => Input::Decide(Json::parse(&text).unwrap_or_default().decode_or_default()),
             7 => Input::TextOnly(id),
+            8 => Input::Starting(id),
             _ => {
                 self.deadline = None;
                 Input::Tick

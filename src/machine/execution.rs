@@ -1,6 +1,7 @@
 //! Running a tool call that may run, and recording what came of it: a result, a failure or a timeout.
 
-use super::tool_call::{Job, capped, note_sent, shorten};
+use super::capping::{capped, capped_parts, shorten};
+use super::tool_call::{Job, note_sent};
 use super::*;
 use crate::history::{CallStatus, Change, End, text_output};
 use crate::json::{Json, Value};
@@ -9,17 +10,22 @@ use CallStatus::{Error, Ok as Succeeded, Unknown};
 
 const FAILED: &str = "An error occurred while running the tool. Please try again.";
 
+/// A tool's time runs from here, since a sibling that blocks may have kept it waiting.
+pub fn note_start(Link { run, call, question, timeout, .. }: &Link) {
+    call.inspect(|call| note_sent(run, *call));
+    run.shared.port.swap_deadline(question.get(), timeout.get().map(|timeout| run.now().saturating_add(timeout)));
+}
+
 impl Job<'_> {
     pub async fn execute(&self) -> Result<(), Stop> {
         let (run, timeout) = (self.run, self.tool.timeout());
         let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
         let key = run.tree().idempotency_key(self.call);
         let asking = Asking::Execute { call: self.call, key, room: self.tool.max_result_bytes(), timeout };
-        let question = run.put(asking, timeout);
+        let question = run.put(asking, None);
+        link.timeout.set(timeout);
         question.allow_children(&link);
-        let answer = question.answer().await;
-        note_sent(run, self.call);
-        match answer {
+        match question.answer().await {
             Answer::Nested(stop) => {
                 if stop.kind == StopKind::Interrupted {
                     run.record(Change::Wait(self.call));
@@ -49,19 +55,11 @@ impl Job<'_> {
     }
 
     pub async fn deliver(&self, status: CallStatus, result: Answer) -> Result<(), Stop> {
-        let mut room = self.tool.max_result_bytes();
+        let room = self.tool.max_result_bytes();
         let output = match result {
-            Answer::Text { text, length } => text_output(capped(text, length, room)),
+            Answer::Text { text, length } => text_output(capped(text, length, room, room)),
             parts => match parts.into_value(Ask::Execute) {
-                Ok(Json::List(mut parts)) => {
-                    for part in parts.iter_mut().filter(|part| part.get("text").as_str().is_some()) {
-                        let text = part.text("text").to_owned();
-                        let (length, left) = (part.take("length").as_u64().unwrap_or(0), room);
-                        room = room.saturating_sub(text.len());
-                        part.set("text", capped(text, length, left));
-                    }
-                    Json::List(parts)
-                }
+                Ok(Json::List(parts)) => capped_parts(parts, room),
                 _ => text_output("The tool ran, but its result could not be read.".into()),
             },
         };

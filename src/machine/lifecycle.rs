@@ -132,7 +132,7 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
 /// Does `work` unless the run is halted first, then waits for the runs that it started to wind up.
 async fn until_halted(run: &Run, work: LocalBoxFuture<'_, Outcome>) -> Outcome {
     let outcome = race(async { Err(run.halting().await) }, work).await;
-    tool_call::take_back_unsent(run).await;
+    tool_call::take_back_unsent(run);
     run.bell.until(&|| run.children.get() == 0).await;
     outcome
 }

@@ -9,6 +9,7 @@ mod agent;
 mod attempt;
 mod batch;
 mod brakes;
+mod capping;
 mod execution;
 mod guardrails;
 mod handoff;
@@ -21,6 +22,7 @@ mod options;
 mod port;
 mod progress;
 mod relay;
+mod repeat;
 mod report;
 mod run;
 mod session;
@@ -60,6 +62,8 @@ pub enum Input {
     Start(Handle, Launch, Program),
     /// The answer to a question, or one more of them for a question that streams.
     Answer(u32, Answer),
+    /// The host is about to call the tool of this question, unless this input cancels it.
+    Starting(u32),
     /// The caller's signal fired, or it left the stream.
     Abort(Handle, Thrown),
     /// A listener threw.
@@ -110,6 +114,7 @@ impl Machine {
     pub fn handle(&mut self, now: Millis, input: Input) {
         let shared = &self.shared;
         shared.port.set_time(now);
+        let (is_tick, mut starting) = (matches!(input, Input::Tick), None);
         match input {
             Input::Start(handle, launch, program) => {
                 let task = Box::pin(lifecycle::live(shared.clone(), handle, launch, program));
@@ -120,13 +125,14 @@ impl Machine {
                 }
             }
             Input::Answer(id, answer) => shared.port.answer(id, answer),
+            Input::Starting(id) => starting = Some(id),
             Input::Abort(handle, why) => shared.halt(handle, Stop::thrown(StopKind::Aborted, "", why)),
             Input::Fail(handle, why) => shared.halt(handle, Stop::thrown(StopKind::Thrown, "", why)),
             Input::Decide(decision) => shared.record(0, Change::Decide(decision)),
             Input::TextOnly(handle) => shared.live_run(handle).iter().for_each(|run| run.wants_events.set(false)),
             Input::Tick => {}
         }
-        shared.port.expire();
+        shared.port.expire(is_tick);
         while let Some(which) = self.woken.iter().position(|woken| woken.0.swap(false, Relaxed)) {
             let waker = Waker::from(self.woken[which].clone());
             let context = &mut Context::from_waker(&waker);
@@ -135,6 +141,9 @@ impl Machine {
             } else if let Some(below) = &mut self.below {
                 while below.poll_next_unpin(context) == Poll::Ready(Some(())) {}
             }
+        }
+        if let Some(link) = starting.and_then(|id| self.shared.port.link(id)) {
+            execution::note_start(&link);
         }
         self.shared.vouched_for.take();
     }

@@ -167,6 +167,10 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         run.tell(Tell::Opened, &run.index().into());
     }
     let brings_input = !added.list().is_empty();
+    let has_input = brings_input || run.log().was_opened || run.log().is_flow || !run.log().input.is_empty();
+    if run.options.resume.is_some() && !has_input {
+        return Err(Stop::user("This state has no input, as its run was refused. Start a new run.".into()));
+    }
     if run.parent.is_none() && run.shared.journal.is_on() {
         apart(journal::read(run, added)).await?;
         given = bounds(run).map_err(Stop::user)?;

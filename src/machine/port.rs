@@ -21,10 +21,10 @@ named! {
         CustomModel = "customModel",
         RetryPolicy = "retryPolicy",
         ParseArguments = "parseArguments",
+        AsParsed = "asParsed",
         NeedsApproval = "needsApproval",
         ToolGuardrail = "toolGuardrail",
         Execute = "execute",
-        HasStarted = "hasStarted",
         Reconcile = "reconcile",
         ToolErrorText = "toolErrorText",
         ToolTimeoutText = "toolTimeoutText",
@@ -237,14 +237,16 @@ impl Port {
         self.slots.borrow().iter().any(|slot| slot.is_sent && slot.link.borrow().as_ref().is_none_or(|it| it.is_idle()))
     }
 
-    pub fn expire(&self) {
+    /// A tool is timed out only by a tick: until the host's timer has fired, its result may be there and next in line.
+    pub fn expire(&self, is_tick: bool) {
         if self.earliest.get().is_none_or(|earliest| earliest > self.now()) {
             return;
         }
         self.earliest.set(None);
         for slot in self.slots.borrow().iter() {
+            let is_due = || is_tick || !slot.link.borrow().as_ref().is_some_and(|link| link.is_idle());
             match slot.deadline.take() {
-                Some(deadline) if deadline <= self.now() => slot.push(Answer::TimedOut),
+                Some(deadline) if deadline <= self.now() && is_due() => slot.push(Answer::TimedOut),
                 deadline => self.watch(slot, deadline),
             }
         }

@@ -117,7 +117,7 @@ pub struct Run {
     pub(super) brakes: Brakes,
     /// How many entries the stream has been told of.
     pub(super) announced: Cell<usize>,
-    /// First tries that are recorded as begun, and that the host may not have started.
+    /// First tries that are recorded as begun, and that the host has not started.
     pub(super) unsent: RefCell<Vec<usize>>,
 }
 
@@ -128,6 +128,8 @@ pub struct Link {
     pub(super) key: String,
     pub(super) surfaces: bool,
     pub(super) question: Cell<u32>,
+    /// Of a tool call, counted from when the host starts it.
+    pub(super) timeout: Cell<Option<Millis>>,
     pub(super) children: RefCell<Vec<Weak<Run>>>,
     /// Their places in the tree.
     pub(super) opened: RefCell<Vec<usize>>,
@@ -143,8 +145,8 @@ impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
     pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
         run.shared.may_start_runs.update(|count| count + 1);
-        let (question, children, opened, last_stop, admit) = Default::default();
-        Rc::new(Self { run: run.clone(), call, key, surfaces, question, children, opened, last_stop, admit })
+        let (question, timeout, children, opened, last_stop, admit) = Default::default();
+        Rc::new(Self { run: run.clone(), call, key, surfaces, question, timeout, children, opened, last_stop, admit })
     }
 
     pub(super) fn adopt(&self, child: &Rc<Run>) {

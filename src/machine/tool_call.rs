@@ -1,20 +1,18 @@
-//! One tool call: check its arguments, get approval, make sure that it is no repeat, and record its start.
+//! One tool call: check its arguments, get approval, and record its start.
 
 use super::agent::{Agent, Tool};
+use super::capping::{capped, shorten};
 use super::run::{Asked, CALLBACK_TIMEOUT};
 use super::*;
 use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, Origin, text_output};
 use crate::json::{self, Json, JsonError, Value};
 use crate::{object, text};
-use CallStatus::{Error, NotRun, Ok as Succeeded, Unknown};
+use CallStatus::{Error, NotRun, Ok as Succeeded};
 use std::cell::Cell;
 
 const NOT_JSON: &str = "An error occurred while parsing tool arguments. Please try again with valid JSON.";
 pub const INVALID_ARGUMENTS: &str = "Invalid arguments for tool";
 const FATAL: &str = "Failed to run function tools: ";
-
-/// An error's message is kept for the report up to this size.
-const MAX_ERROR_BYTES: usize = 2_000;
 
 pub(super) struct Job<'a> {
     pub run: &'a Rc<Run>,
@@ -22,7 +20,7 @@ pub(super) struct Job<'a> {
     pub call: usize,
     item: Item,
     pub tool: &'a Tool,
-    tool_index: usize,
+    pub tool_index: usize,
     /// Listeners have heard of its start, so they must hear of its end.
     started: Cell<bool>,
 }
@@ -64,36 +62,14 @@ pub fn note_sent(run: &Run, call: usize) {
 }
 
 /// A call that was stopped while its `begin` was being stored, or before the host got to it, has surely not run.
-pub async fn take_back_unsent(run: &Run) {
+pub fn take_back_unsent(run: &Run) {
     for call in run.unsent.take() {
-        if matches!(run.ask(Ask::HasStarted, &call.into()).await, Ok(Json::Bool(false))) {
-            run.record(Change::Resolve(End { call, status: NotRun, output: Json::Null, error: None }));
-        }
+        run.record(Change::Resolve(End { call, status: NotRun, output: Json::Null, error: None }));
     }
 }
 
 pub fn end_in_text(run: &Run, call: usize, status: CallStatus, text: String, error: Option<String>) {
     run.record(Change::End(End { call, status, output: text_output(text), error: error.map(shorten) }));
-}
-
-pub(super) fn shorten(mut error: String) -> String {
-    cut(&mut error, MAX_ERROR_BYTES);
-    error
-}
-
-fn cut(text: &mut String, max_bytes: usize) -> bool {
-    let end = (0..=max_bytes.min(text.len())).rev().find(|end| text.is_char_boundary(*end));
-    let end = end.filter(|end| *end < text.len());
-    end.inspect(|end| text.truncate(*end)).is_some()
-}
-
-/// Cuts a result's text to `room` bytes, visibly.
-pub(super) fn capped(mut text: String, length: u64, room: usize) -> String {
-    if cut(&mut text, room) {
-        text.shrink_to_fit();
-        text += &text!("\n[The result was truncated to its first ", room, " bytes. It had ", length, " characters.]");
-    }
-    text
 }
 
 async fn format_error(run: &Run, kind: &'static str, item: &Item, default: &str) -> Result<String, Stop> {
@@ -162,8 +138,8 @@ impl Job<'_> {
     }
 
     pub fn end(&self, status: CallStatus, text: String, error: Option<String>) -> Result<(), Stop> {
-        let length = text.len() as u64;
-        end_in_text(self.run, self.call, status, capped(text, length, self.tool.max_result_bytes()), error);
+        let (length, room) = (text.len() as u64, self.tool.max_result_bytes());
+        end_in_text(self.run, self.call, status, capped(text, length, room, room), error);
         Ok(())
     }
 
@@ -250,74 +226,6 @@ impl Job<'_> {
                 }
                 run.record(Change::Wait(self.call));
                 Err(Stop::interrupted())
-            }
-        }
-    }
-
-    /// The call whose idempotency key this one runs under, and the calls that `reconcile` found not to have run.
-    /// `None` if this one was answered without running.
-    async fn key_unless_repeat(&self) -> Result<Option<(usize, Vec<usize>)>, Stop> {
-        // A call that was cut answers for itself, even if others like it were cut too.
-        let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
-        let twins = if was_cut { vec![self.call] } else { self.run.tree().unknown_twins(self.call) };
-        let last = twins.last().copied().unwrap_or(self.call);
-        let (key, is_itself) = (self.run.tree().calls[last].key, last == self.call);
-        if twins.is_empty() || self.tool.idempotent {
-            return Ok(Some((key, Vec::new())));
-        }
-        apart(self.look_up(twins, key, is_itself)).await
-    }
-
-    /// Asks what became of the like calls that may have acted, and answers this one unless none did.
-    async fn look_up(
-        &self,
-        twins: Vec<usize>,
-        key: usize,
-        is_itself: bool,
-    ) -> Result<Option<(usize, Vec<usize>)>, Stop> {
-        let mut disproved = 0;
-        for &twin in twins.iter().filter(|_| self.tool.reconciles) {
-            let data = object! { "call": self.call, "key": self.run.tree().idempotency_key(twin), "room": self.tool.max_result_bytes() };
-            match self.run.question(Ask::Reconcile, &data, self.tool.timeout()).answer().await {
-                Answer::Json(verdict) if verdict == "false" => disproved += 1,
-                Answer::Json(verdict) if verdict.is_empty() => {}
-                found @ (Answer::Json(_) | Answer::Text { .. }) => {
-                    self.resolve(twin, Succeeded, None);
-                    return self.deliver(if is_itself { Succeeded } else { NotRun }, found).await.map(|()| None);
-                }
-                // A look-up that fails settles nothing.
-                _ => {}
-            }
-        }
-        if disproved == twins.len() {
-            return Ok(Some((key, twins)));
-        }
-        let name = self.name();
-        let ended = match is_itself {
-            true => self.end(
-                Unknown,
-                text!("Tool '", name, "' was interrupted and may have acted. ", self.advice()),
-                Some("it was interrupted".into()),
-            ),
-            false => self.end(
-                NotRun,
-                text!(
-                    "Tool '",
-                    name,
-                    "' was not run again: the same call was made before and may have acted. ",
-                    self.advice()
-                ),
-                Some("it repeats a call whose outcome is unknown".into()),
-            ),
-        };
-        ended.map(|()| None)
-    }
-
-    pub fn advice(&self) -> &'static str {
-        match self.tool.idempotent || self.tool.reconciles {
-            true => "Its outcome is unknown.",
-            false => {
-                "Its outcome is unknown, so the same call will not be run again. Check another way, or tell the user."
             }
         }
     }

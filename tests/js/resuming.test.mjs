@@ -128,3 +128,22 @@ test('a state with any one member damaged either works or gives an error of ours
   }
   assert.ok(refused > 100);
 });
+
+test('the state of a run whose input was refused goes on only with new input', async () => {
+  for (const input of [42, [{ role: 'user', content: 1n }]]) {
+    const server = scriptedChat([say('Hello')]);
+    const agent = agentOn(server);
+    const { state } = await exitOf(agent, input);
+    const { error } = await exitOf(agent, state);
+    assert.deepEqual([error instanceof UserError, server.requests], [true, []]);
+    assert.match(error.message, /has no input/);
+    state.addInput('Hi');
+    assert.equal((await run(agent, state)).finalOutput, 'Hello');
+  }
+});
+
+test("adding to a result's history leaves its state as it was", async () => {
+  const result = await run(agentOn(scriptedChat([say('Hello')])), 'Hi');
+  result.history.push(user('More'));
+  assert.deepEqual([result.history.length, result.state.history.length], [2, 2]);
+});

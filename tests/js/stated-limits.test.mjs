@@ -111,6 +111,22 @@ testBothWays('maxResultBytes sets the cut, which splits no character', async (ex
   assert.equal((await callOnce(exitOf, echo, { text: '0123456789' })).told, '0123456789');
 });
 
+testBothWays('a list of text parts has one limit and one note', async (exitOf) => {
+  const parts = (length, text) => Array.from({ length }, () => ({ type: 'text', text }));
+  const told = async (list, maxResultBytes) =>
+    (
+      await callOnce(
+        exitOf,
+        spyTool('read', () => list, { maxResultBytes }),
+      )
+    ).told;
+  const note = (room, length) =>
+    `\n[The result was truncated to its first ${room} bytes. It had ${length} characters.]`;
+  assert.equal(await told(parts(200_000, 'x'.repeat(10))), 'x'.repeat(1_000_000) + note(1_000_000, 2_000_000));
+  assert.equal(await told(parts(9, '荷物'), 10), `荷物荷${note(10, 18)}`);
+  assert.equal(await told(parts(2, '01234'), 10), '0123401234');
+});
+
 testBothWays('5,000 calls in one turn are refused with none run, and 1,000 all run', async (exitOf) => {
   const read = spyTool('read');
   const { error } = await exitOf(agentOn(scriptedChat([manyCalls(5000)]), [read]), 'Go');

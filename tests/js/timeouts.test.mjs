@@ -114,3 +114,20 @@ testBothWays('any other callback has 10 minutes', async (exitOf, t) => {
   const { error } = await exitAfter(await onFakeClock(t, () => exitOf(agent, 'Hi')), 10 * MINUTE);
   assert.ok(error instanceof CallbackTimeoutError);
 });
+
+const PAYMENTS = {
+  'at once': () => 'paid',
+  'by a promise': async () => 'paid',
+  'after a timer': () => sleep(1, 'paid'),
+};
+
+for (const [when, pay] of Object.entries(PAYMENTS)) {
+  testBothWays(`a tool that answers ${when} is not timed out by a sibling that blocks`, async (exitOf) => {
+    const block = spyTool('block', () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400));
+    const tools = [block, spyTool('pay', pay, { timeoutMs: 300 })];
+    for (const names of ['block pay pay', 'pay block pay']) {
+      const server = scriptedChat([calls(names.split(' ').map((name, id) => [name, { id }])), say('Done')]);
+      assert.deepEqual(statuses((await exitOf(agentOn(server, tools), 'Pay')).report), ['ok', 'ok', 'ok']);
+    }
+  });
+}

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MemorySession, NOT_RUN, RunState } from 'flyball';
+import { z } from 'zod';
 import { agentOn, never, spyTool } from './support/agents.mjs';
 import { call, calls, fail, say, scriptedChat, toolResults } from './support/chat.mjs';
 import { statuses, testBothWays } from './support/runs.mjs';
@@ -205,4 +206,64 @@ testBothWays('a late verdict of reconcile does not undo a call that has run agai
   const { state } = await exitOf(agent, 'Refund twice', inTurn);
   const { report } = await exitOf(agent, state);
   assert.deepEqual([asked, refund.seen.length, statuses(report)], [2, 3, ['ok', 'ok']]);
+});
+
+const LENIENT = z.object({
+  order: z.coerce.number(),
+  cents: z.number().default(100),
+  note: z.string().optional(),
+});
+const READ_ALIKE = {
+  'a null for an optional member': '{"order":7,"cents":100,"note":null}',
+  'a member that the schema drops': '{"order":7,"cents":100,"retry":true}',
+  'a default that is left out': '{"order":7}',
+  'a number as text': '{"order":"7","cents":100}',
+  'a member given twice': '{"order":8,"order":7,"cents":100}',
+};
+
+for (const [difference, args] of Object.entries(READ_ALIKE)) {
+  testBothWays(`a call that differs from an unknown one by ${difference} is a repeat`, async (exitOf) => {
+    const options = { parameters: LENIENT, strict: true };
+    const refused = await askedTwice(exitOf, options, call('refund', args));
+    assert.deepEqual([refused.keys.length, refused.outcomes], [1, ['unknown', 'not_run']]);
+    const { keys } = await askedTwice(exitOf, { ...options, idempotent: true }, call('refund', args));
+    assert.deepEqual(keys, [keys[0], keys[0]]);
+  });
+}
+
+testBothWays('such a repeat is found in a state from text too', async (exitOf) => {
+  const controller = new AbortController();
+  const refund = spyTool('refund', () => controller.abort(), { parameters: LENIENT, strict: true });
+  const agent = agentOn(scriptedChat([first, call('refund', { order: 7 }), say('Done')]), [refund]);
+  const { state } = await exitOf(agent, 'Refund 7', { signal: controller.signal });
+  const { report } = await exitOf(agent, await RunState.fromString(agent, state.toString()));
+  assert.deepEqual([refund.seen.length, statuses(report)], [1, ['unknown', 'not_run']]);
+});
+
+testBothWays('calls that differ only in what JSON does not show are not taken for repeats', async (exitOf) => {
+  for (const wrap of [(order) => new Set([order]), (order) => () => order, BigInt]) {
+    const parameters = z.object({ order: z.number().transform(wrap), cents: z.number() });
+    const { outcomes } = await askedTwice(exitOf, { parameters }, call('refund', { order: 8, cents: 100 }));
+    assert.deepEqual(outcomes, ['unknown', 'ok']);
+  }
+});
+
+testBothWays('a result that is there is kept when the next tool of the turn ends the run', async (exitOf) => {
+  const controller = new AbortController();
+  const endings = { error: assert.fail, unknown: () => controller.abort() };
+  for (const [status, end] of Object.entries(endings)) {
+    const tools = [spyTool('pay', () => 'receipt 7'), spyTool('end', () => end(), { errorFunction: null })];
+    const agent = agentOn(scriptedChat([calls([['pay'], ['end']])]), tools);
+    const { report, state } = await exitOf(agent, 'Pay', { signal: controller.signal });
+    assert.deepEqual([statuses(report), state.history.at(-2).output.text], [['ok', status], 'receipt 7']);
+  }
+});
+
+testBothWays('a repeat that waits its turn behind the call that times out is found', async (exitOf) => {
+  const refund = hangingOnce({ parameters: LENIENT, timeoutMs: 100 });
+  const orders = [{ order: 7 }, { order: '7' }, { order: 8 }];
+  const server = scriptedChat([calls(orders.map((args) => ['refund', args])), say('Done')]);
+  const toolExecution = { maxFunctionToolConcurrency: 1 };
+  const { report } = await exitOf(agentOn(server, [refund]), 'Refund', { toolExecution });
+  assert.deepEqual(statuses(report), ['unknown', 'not_run', 'ok']);
 });

@@ -98,7 +98,7 @@ impl Host {
                 let answer = |answer| Some(Input::Answer(id, answer));
                 match asking {
                     Asking::Json(Ask::Agent, _) => return answer(Answer::Agent(agent().to_string(), 1)),
-                    Asking::Json(Ask::HasStarted, _) => return answer(Answer::Json("true".into())),
+                    Asking::Json(Ask::AsParsed, _) => return answer(Answer::Json(String::new())),
                     Asking::Json(_, data) => panic!("this agent gives the machine no reason to ask {data}"),
                     Asking::Arguments { call, item, .. } => {
                         self.calls.insert(call, parse(&item));
@@ -108,7 +108,10 @@ impl Host {
                         let bytes: Vec<u8> = body.iter().flat_map(|piece| piece.iter().copied()).collect();
                         Event::Request(id, serde_json::from_slice(&bytes).unwrap())
                     }
-                    Asking::Execute { call, key, .. } => Event::Execute(id, self.calls[&call].clone(), key),
+                    Asking::Execute { call, key, .. } => {
+                        self.events.push_back(Event::Execute(id, self.calls[&call].clone(), key));
+                        return Some(Input::Starting(id));
+                    }
                 }
             }
             Output::Cancel(id, why) if why != Cancelled::Done => Event::Cancel(id, why),

@@ -6,8 +6,8 @@ import { handoff, handoffFilter } from './handoffs.js';
 import { journalAppend, journalRead, sessionLoad, sessionSave, sessionTail } from './memory.js';
 import { customModel, retryPolicy } from './models.js';
 import {
+  asParsed,
   formatError,
-  hasStarted,
   needsApproval,
   reconcile,
   toolErrorText,
@@ -26,7 +26,7 @@ export const ANSWERERS: ReadonlyMap<string, Answerer> = /* @__PURE__ */ new Map(
     retryPolicy,
     needsApproval,
     toolGuardrail,
-    hasStarted,
+    asParsed,
     reconcile,
     toolErrorText,
     toolTimeoutText,

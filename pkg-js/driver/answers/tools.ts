@@ -1,7 +1,7 @@
 // The callbacks of a tool call. The loop names a call by its number.
 import { ToolTimeoutError } from '../../errors.js';
 import { checkValue, oneOf } from '../../options.js';
-import type { Parsed } from '../../schema/index.js';
+import { type Parsed, parseText } from '../../schema/index.js';
 import { invalidToolInput, NOT_RUN, partsOf, type ToolParts } from '../../tool.js';
 import { RemoteFailure, toText, toToolOutput } from '../../tool-output.js';
 import type { AnyFunctionTool, FunctionCallItem, Loose, ToolCallDetails } from '../../types/index.js';
@@ -9,7 +9,7 @@ import { toRunItem } from '../items.js';
 import { LINK } from '../link.js';
 import type { LiveRun } from '../live-run.js';
 import { isCurrent, type Offer } from '../offer.js';
-import type { Entry } from '../protocol.js';
+import { type Entry, Send } from '../protocol.js';
 import { ANSWERED, type Question } from '../question.js';
 import { observed } from './observed.js';
 
@@ -44,6 +44,16 @@ function takeArguments(run: LiveRun, open: OpenCall, parsed: Parsed): object | n
   if (tool.errorFunction === undefined) return { reason: parsed.reason };
   const error = invalidToolInput(parsed, run.context, toolCall.arguments, { toolCall });
   return { reason: parsed.reason, cause: run.tree.keep(error) };
+}
+
+/** Arguments as the tool would get them. It fails if they hold what JSON cannot tell apart, such as a `Set`. */
+export async function asParsed(run: LiveRun, { tool, text }: Loose, question: Question): Promise<unknown> {
+  const { value }: Loose = await parseText(text, partsOf((run.offer as Offer).tools[tool]).parse);
+  const onlyPlain = (_key: string, member: Loose): unknown => {
+    if (Object(member) === member && ![Object, Array].includes(member.constructor)) throw new TypeError();
+    return member;
+  };
+  return question.end(Send.json, JSON.stringify(value, onlyPlain));
 }
 
 export async function needsApproval(run: LiveRun, { call }: Loose): Promise<boolean> {
@@ -98,7 +108,7 @@ function deliver(question: Question, value: unknown): void {
   if (failure?.status !== 'unknown') run.state.outputs.set(call, failure ? failure.text : value);
   const output = failure ?? toToolOutput(value);
   if (typeof output !== 'string') {
-    question.answer(Array.isArray(output) ? output.map((part) => withinRoom(part, room)) : output);
+    question.answer(Array.isArray(output) ? withinRoom(output, room) : output);
     return;
   }
   // The last tool's result is what usually leads to the next turn.
@@ -106,16 +116,23 @@ function deliver(question: Question, value: unknown): void {
   question.answerText(output, room, isUnchanged ? run.handle : undefined);
 }
 
-/** The loop cuts a text part, and need not be sent more of it than it could keep. */
-function withinRoom(part: Loose, room: number): object {
-  return typeof part.text === 'string'
-    ? { ...part, text: part.text.slice(0, room + 1), length: part.text.length }
-    : part;
+/** The loop cuts the text, and need not be sent more of it than it could keep. */
+function withinRoom(parts: Loose[], room: number): object[] {
+  const length = parts.reduce((sum, { text = '' }) => sum + text.length, 0);
+  let left = room + 1;
+  return parts.flatMap((part) => {
+    if (part.text === undefined) return part;
+    if (!left) return [];
+    const text = part.text.slice(0, left);
+    left -= text.length;
+    return { ...part, text, length };
+  });
 }
 
 export function execute(run: LiveRun, { call }: Loose, question: Question): typeof ANSWERED {
   const open = callOf(run, call);
   open.details = detailsOf(open, question);
+  run.tree.send(Send.starting, question.id);
   return observed(question, invoke, run.tree.watch && `tool-${call}`);
 }
 
@@ -125,16 +142,12 @@ async function invoke(question: Question): Promise<void> {
   try {
     if (question.isCancelled) return;
     const result: Loose = parts.execute(args, run.context, details as ToolCallDetails);
-    // Every other run would get its turn during an `await`, and push this one out of the processor's cache.
-    const isReady = typeof result?.then !== 'function' && run.tree.openQuestions === 1 && run.isUnwatched;
+    // A result that is there is taken at once, before a sibling can end the run. The last waits for whoever watches.
+    const isReady = typeof result?.then !== 'function' && (run.isUnwatched || run.tree.openQuestions > 1);
     deliver(question, isReady ? result : await result);
   } catch (error) {
     question.fail(error);
   }
-}
-
-export function hasStarted(run: LiveRun, call: number): boolean {
-  return Boolean(run.calls.get(call)?.details);
 }
 
 /** False if the call surely did not act, null if that cannot be told, or else its result. */
