@@ -52,7 +52,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   const tree = parent?.tree ?? new Tree(saved?.records);
   let refusal: number | undefined;
   let settings: Settings | undefined;
-  let inputText = '[]';
+  let inputText = '';
   try {
     checkGiven(given, link);
     settings = settingsOf(runner, given, parent, saved);

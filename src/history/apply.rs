@@ -98,6 +98,7 @@ impl Tree {
             }
             None => self.run_id = start.run_id,
         }
+        let lacks_input = start.input.is_null() && run == 0;
         let plain = if matches!(start.input, Json::List(_)) { Json::Null } else { start.input.clone() };
         let items = match &start.origin {
             // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
@@ -111,6 +112,7 @@ impl Tree {
         self.runs.push(RunLog {
             origin: start.origin,
             is_flow: start.flow,
+            lacks_input,
             agent: start.agent.into(),
             unchecked: Some(Json::Null),
             unsaved_input: items.clone(),
@@ -263,7 +265,7 @@ impl Tree {
     fn add_call(&mut self, run: usize, item: &Item, kind: CallKind) -> (EntryKind, Option<usize>) {
         let index = self.calls.len();
         self.remember(Key::CallId(run, item.call_id()), index);
-        self.calls.push(Call::new(run, index, item.clone(), kind));
+        self.calls.push(Call::new(run, self.runs[run].agent.clone(), index, item.clone(), kind));
         if kind == CallKind::Handoff {
             return (EntryKind::HandoffCall, Some(index));
         }

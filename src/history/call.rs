@@ -6,6 +6,7 @@ use crate::json::{Json, JsonError};
 use crate::named;
 use crate::text;
 use std::cell::Cell;
+use std::rc::Rc;
 use xxhash_rust::xxh64::xxh64;
 
 named! {
@@ -30,6 +31,7 @@ named! {
 
 pub struct Call {
     pub run: usize,
+    agent: Rc<str>,
     pub item: Item,
     pub kind: CallKind,
     /// Of the name and the canonical arguments.
@@ -54,10 +56,11 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn new(run: usize, index: usize, item: Item, kind: CallKind) -> Self {
+    pub(super) fn new(run: usize, agent: Rc<str>, index: usize, item: Item, kind: CallKind) -> Self {
         let (fingerprint, broken_arguments) = Self::identify(&item);
         Self {
             run,
+            agent,
             item,
             kind,
             fingerprint,
@@ -91,9 +94,13 @@ impl Call {
         self.as_parsed.set(Some(if arguments.is_null() { self.fingerprint } else { arguments.fingerprint(name) }));
     }
 
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.fingerprint == other.fingerprint
-            || self.as_parsed.get().is_some_and(|it| other.as_parsed.get() == Some(it))
+    /// Another agent's tool of this name may have another schema.
+    pub(super) fn has_tool_of(&self, other: &Self) -> bool {
+        self.name() == other.name() && self.agent == other.agent
+    }
+
+    pub(super) fn is_parsed_like(&self, other: &Self) -> bool {
+        self.as_parsed.get().is_some_and(|it| other.as_parsed.get() == Some(it)) && self.has_tool_of(other)
     }
 
     pub fn name(&self) -> &str {

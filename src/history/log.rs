@@ -14,6 +14,8 @@ pub struct RunLog {
     pub is_flow: bool,
     pub was_opened: bool,
     pub bounds: Bounds,
+    /// What the caller gave could not be used.
+    pub lacks_input: bool,
     /// The input if it is not a list of items: a string, or a flow's value.
     pub plain_input: Value,
     pub input: Vec<Item>,

@@ -75,21 +75,28 @@ impl Tree {
     }
 
     /// The calls with the same name and arguments that may have acted, anywhere in the tree.
+    /// One that is spelt the same comes last, since a retry takes the key of the last.
     pub fn unknown_twins(&self, call: usize) -> Vec<usize> {
-        self.doubts.iter().copied().filter(|it| self.calls[*it].is_like(&self.calls[call])).collect()
+        let (own, mut twins, mut respelt) = (&self.calls[call], Vec::new(), 0);
+        for &doubt in &self.doubts {
+            if self.calls[doubt].fingerprint == own.fingerprint {
+                twins.push(doubt);
+            } else if self.calls[doubt].is_parsed_like(own) {
+                twins.insert(respelt, doubt);
+                respelt += 1;
+            }
+        }
+        twins
     }
 
     pub fn has_doubts(&self) -> bool {
         !self.doubts.is_empty()
     }
 
-    /// This call, and the calls of its tool that may have acted, if any of those is spelt otherwise.
-    pub fn doubts_to_compare(&self, call: usize) -> Vec<usize> {
-        let (own, mut found) = (&self.calls[call], self.doubts.clone());
-        found.retain(|it| self.calls[*it].name() == own.name() && self.calls[*it].fingerprint != own.fingerprint);
-        if !found.is_empty() {
-            found.push(call);
-        }
+    /// The calls of this call's tool that may have acted, and that have yet to be compared as the tool got them.
+    pub fn unparsed_doubts(&self, call: usize) -> Vec<usize> {
+        let mut found = self.doubts.clone();
+        found.retain(|it| self.calls[*it].as_parsed.get().is_none() && self.calls[*it].has_tool_of(&self.calls[call]));
         found
     }
 

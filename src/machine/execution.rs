@@ -10,7 +10,7 @@ use CallStatus::{Error, Ok as Succeeded, Unknown};
 
 const FAILED: &str = "An error occurred while running the tool. Please try again.";
 
-/// A tool's time runs from here, since a sibling that blocks may have kept it waiting.
+/// A tool's time runs from here, since an observer or a sibling that blocks may have kept it waiting.
 pub fn note_start(Link { run, call, question, timeout, .. }: &Link) {
     call.inspect(|call| note_sent(run, *call));
     run.shared.port.swap_deadline(question.get(), timeout.get().map(|timeout| run.now().saturating_add(timeout)));
@@ -22,10 +22,12 @@ impl Job<'_> {
         let link = Link::new(run, Some(self.call), text!(self.call), self.tool.is_agent);
         let key = run.tree().idempotency_key(self.call);
         let asking = Asking::Execute { call: self.call, key, room: self.tool.max_result_bytes(), timeout };
-        let question = run.put(asking, None);
+        let question = run.put(asking, Some(run::CALLBACK_TIMEOUT));
         link.timeout.set(timeout);
         question.allow_children(&link);
-        match question.answer().await {
+        let answer = question.answer().await;
+        note_sent(run, self.call);
+        match answer {
             Answer::Nested(stop) => {
                 if stop.kind == StopKind::Interrupted {
                     run.record(Change::Wait(self.call));

@@ -82,8 +82,7 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
     let (mut opened, mut tries) = (false, 0);
     let mut outcome = loop {
         let work = async {
-            let opening = opening::open(run, added.as_mut().map_err(|stop| stop.clone())?);
-            race(opening, async { Err(brakes::overdue(run).await) }).await?;
+            race(opening::open(run, &mut added), async { Err(brakes::overdue(run).await) }).await?;
             opened = true;
             race(async { Err(brakes::deadline(run, false).await) }, program(run)).await
         };

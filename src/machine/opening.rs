@@ -149,10 +149,11 @@ fn record_new_decisions(run: &Run) {
     }
 }
 
-pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
+pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop> {
     if let Some(id) = run.options.refusal {
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "An option is wrong.".into() }));
     }
+    let added = added.as_mut().map_err(|stop| stop.clone())?;
     let mut given = bounds(run).map_err(Stop::user)?;
     if run.log().is_flow == run.options.flow.is_null() {
         return Err(Stop::user("A flow's state goes on only in its flow, and an agent's only with its agent.".into()));
@@ -167,8 +168,7 @@ pub async fn open(run: &Run, added: &mut Value) -> Result<(), Stop> {
         run.tell(Tell::Opened, &run.index().into());
     }
     let brings_input = !added.list().is_empty();
-    let has_input = brings_input || run.log().was_opened || run.log().is_flow || !run.log().input.is_empty();
-    if run.options.resume.is_some() && !has_input {
+    if run.log().lacks_input && !(brings_input || run.log().was_opened || run.log().is_flow) {
         return Err(Stop::user("This state has no input, as its run was refused. Start a new run.".into()));
     }
     if run.parent.is_none() && run.shared.journal.is_on() {

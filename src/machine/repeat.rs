@@ -2,22 +2,19 @@
 
 use super::tool_call::Job;
 use super::*;
-use crate::history::Call;
 use crate::history::CallStatus::{NotRun, Ok as Succeeded, Unknown};
+use crate::json::Json;
 use crate::{object, text};
 
-/// Arguments that differ as text may reach the tool alike, once its schema has dropped or filled in members.
-pub async fn parse_for_comparing(run: &Run, call: usize, tool: usize) {
-    let like = run.tree().doubts_to_compare(call);
-    for call in like {
-        let asked = match &run.tree().calls[call] {
-            Call { as_parsed, broken_arguments: None, item, .. } if as_parsed.get().is_none() => {
-                run.ask(Ask::AsParsed, &object! { "tool": tool, "text": item.text("arguments") })
-            }
-            _ => continue,
-        };
+/// Arguments that differ as text may reach the tool alike, once its schema has dropped or filled in members. So the
+/// schema reads again those of the calls that `call` might repeat.
+pub async fn parse_doubts(run: &Run, call: usize, tool: usize) {
+    let doubts = run.tree().unparsed_doubts(call);
+    for doubt in doubts {
+        let asked =
+            run.ask(Ask::AsParsed, &object! { "tool": tool, "text": run.tree().calls[doubt].item.get("arguments") });
         let parsed = asked.await.unwrap_or_default();
-        run.tree().calls[call].note_parsed(&parsed);
+        run.tree().calls[doubt].note_parsed(&parsed);
     }
 }
 
@@ -28,7 +25,9 @@ impl Job<'_> {
         // A call that was cut answers for itself, even if others like it were cut too.
         let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
         if !was_cut && self.run.tree().has_doubts() {
-            apart(parse_for_comparing(self.run, self.call, self.tool_index)).await;
+            apart(parse_doubts(self.run, self.call, self.tool_index)).await;
+            let parsed = self.ask(Ask::AsParsed, Json::Null).await.unwrap_or_default();
+            self.run.tree().calls[self.call].note_parsed(&parsed);
         }
         let twins = if was_cut { vec![self.call] } else { self.run.tree().unknown_twins(self.call) };
         let last = twins.last().copied().unwrap_or(self.call);

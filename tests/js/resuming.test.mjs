@@ -142,6 +142,12 @@ test('the state of a run whose input was refused goes on only with new input', a
   }
 });
 
+test('an empty input is an input, so its run goes on once a wrong option is mended', async () => {
+  const agent = agentOn(scriptedChat([say('Hello')]), [], { instructions: 'Greet.' });
+  const { state } = await exitOf(agent, [], { maxTurns: -1 });
+  assert.equal((await run(agent, state)).finalOutput, 'Hello');
+});
+
 test("adding to a result's history leaves its state as it was", async () => {
   const result = await run(agentOn(scriptedChat([say('Hello')])), 'Hi');
   result.history.push(user('More'));

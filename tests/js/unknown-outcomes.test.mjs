@@ -241,7 +241,9 @@ testBothWays('such a repeat is found in a state from text too', async (exitOf) =
 });
 
 testBothWays('calls that differ only in what JSON does not show are not taken for repeats', async (exitOf) => {
-  for (const wrap of [(order) => new Set([order]), (order) => () => order, BigInt]) {
+  const hidden = (order) => ({ order, toJSON: () => 'hidden' });
+  const signed = (order) => (order - 7.5) * Infinity;
+  for (const wrap of [(order) => new Set([order]), (order) => () => order, BigInt, Symbol, hidden, signed]) {
     const parameters = z.object({ order: z.number().transform(wrap), cents: z.number() });
     const { outcomes } = await askedTwice(exitOf, { parameters }, call('refund', { order: 8, cents: 100 }));
     assert.deepEqual(outcomes, ['unknown', 'ok']);
@@ -266,4 +268,31 @@ testBothWays('a repeat that waits its turn behind the call that times out is fou
   const toolExecution = { maxFunctionToolConcurrency: 1 };
   const { report } = await exitOf(agentOn(server, [refund]), 'Refund', { toolExecution });
   assert.deepEqual(statuses(report), ['unknown', 'not_run', 'ok']);
+});
+
+testBothWays("another agent's tool of the same name neither hides a repeat nor is taken for one", async (exitOf) => {
+  const ownRefund = spyTool('refund', undefined, { parameters: z.object({ order: z.number() }) });
+  const helper = agentOn(scriptedChat([call('refund', { order: 7 }), say('Noted')]), [ownRefund], { name: 'Helper' });
+  const refund = hangingOnce({ parameters: LENIENT, timeoutMs: 100 });
+  const server = scriptedChat([first, call('Helper', { input: 'Note it' }), call('refund', { order: 7 }), say('Done')]);
+  await exitOf(agentOn(server, [refund, helper.asTool()]), 'Refund 7');
+  assert.deepEqual([refund.seen.length, ownRefund.seen.length], [1, 1]);
+});
+
+testBothWays('a new call is checked by its schema once, though an earlier one is in doubt', async (exitOf) => {
+  const checked = [];
+  const parameters = LENIENT.refine(({ order }) => checked.push(order));
+  await askedTwice(exitOf, { parameters }, call('refund', { order: 8 }));
+  assert.deepEqual(checked, [7, 7, 8]);
+});
+
+testBothWays('a call that an observer still holds back at an abort has not run', async (exitOf) => {
+  const [controller, pay] = [new AbortController(), spyTool('pay')];
+  const around = async (step, work) => {
+    if (step.kind === 'tool') await sleep(1).then(() => controller.abort());
+    await work();
+  };
+  const options = { signal: controller.signal, observers: [{ around }] };
+  const { report } = await exitOf(agentOn(scriptedChat([call('pay')]), [pay]), 'Pay', options);
+  assert.deepEqual([pay.seen, statuses(report)], [[], ['not_run']]);
 });

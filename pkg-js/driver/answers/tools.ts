@@ -46,14 +46,18 @@ function takeArguments(run: LiveRun, open: OpenCall, parsed: Parsed): object | n
   return { reason: parsed.reason, cause: run.tree.keep(error) };
 }
 
-/** Arguments as the tool would get them. It fails if they hold what JSON cannot tell apart, such as a `Set`. */
-export async function asParsed(run: LiveRun, { tool, text }: Loose, question: Question): Promise<unknown> {
-  const { value }: Loose = await parseText(text, partsOf((run.offer as Offer).tools[tool]).parse);
-  const onlyPlain = (_key: string, member: Loose): unknown => {
-    if (Object(member) === member && ![Object, Array].includes(member.constructor)) throw new TypeError();
-    return member;
-  };
-  return question.end(Send.json, JSON.stringify(value, onlyPlain));
+/** The arguments of an open `call`, or an earlier call's `text`, as the tool gets them. */
+export async function asParsed(run: LiveRun, { call, tool, text }: Loose, question: Question): Promise<unknown> {
+  const parsed: Loose = text && (await parseText(text, partsOf((run.offer as Offer).tools[tool]).parse));
+  return question.end(Send.json, JSON.stringify(parsed ? parsed.value : callOf(run, call).args, refuseLossy));
+}
+
+/** JSON writes any two sets alike, and so it does functions, infinities, and objects that hide what they hold. */
+function refuseLossy(this: Loose, key: string, written: unknown): unknown {
+  const value = this[key];
+  const isPlain = Number.isFinite(value ?? 0) || [Object, Array, String, Boolean].includes(value.constructor);
+  if (value instanceof Date || (isPlain && written === value)) return written;
+  throw new TypeError();
 }
 
 export async function needsApproval(run: LiveRun, { call }: Loose): Promise<boolean> {
@@ -132,7 +136,6 @@ function withinRoom(parts: Loose[], room: number): object[] {
 export function execute(run: LiveRun, { call }: Loose, question: Question): typeof ANSWERED {
   const open = callOf(run, call);
   open.details = detailsOf(open, question);
-  run.tree.send(Send.starting, question.id);
   return observed(question, invoke, run.tree.watch && `tool-${call}`);
 }
 
@@ -140,6 +143,7 @@ async function invoke(question: Question): Promise<void> {
   const { run } = question;
   const { parts, args, details } = callOf(run, question.data.call);
   try {
+    run.tree.send(Send.starting, question.id);
     if (question.isCancelled) return;
     const result: Loose = parts.execute(args, run.context, details as ToolCallDetails);
     // A result that is there is taken at once, before a sibling can end the run. The last waits for whoever watches.
