@@ -265,7 +265,7 @@ impl Tree {
     fn add_call(&mut self, run: usize, item: &Item, kind: CallKind) -> (EntryKind, Option<usize>) {
         let index = self.calls.len();
         self.remember(Key::CallId(run, item.call_id()), index);
-        self.calls.push(Call::new(run, self.runs[run].agent.clone(), index, item.clone(), kind));
+        self.calls.push(Call::new(run, index, item.clone(), kind));
         if kind == CallKind::Handoff {
             return (EntryKind::HandoffCall, Some(index));
         }
@@ -285,10 +285,10 @@ impl Tree {
         self.decisions.push(decision);
     }
 
-    fn begin(&mut self, run: usize, at: Millis, Begin { call: index, key }: Begin) -> Applied {
+    fn begin(&mut self, run: usize, at: Millis, Begin { call: index, key, schema }: Begin) -> Applied {
         let call = self.open_call(run, index)?;
         let is_new = call.began.is_none() && call.kind != CallKind::Handoff;
-        (call.status, call.waiting, call.key) = (CallStatus::Unknown, false, key);
+        (call.status, call.waiting, call.key, call.schema) = (CallStatus::Unknown, false, key, schema);
         call.began.get_or_insert(at);
         self.runs[run].move_on();
         if is_new {

@@ -6,7 +6,6 @@ use crate::json::{Json, JsonError};
 use crate::named;
 use crate::text;
 use std::cell::Cell;
-use std::rc::Rc;
 use xxhash_rust::xxh64::xxh64;
 
 named! {
@@ -31,12 +30,11 @@ named! {
 
 pub struct Call {
     pub run: usize,
-    agent: Rc<str>,
     pub item: Item,
     pub kind: CallKind,
     /// Of the name and the canonical arguments.
     pub fingerprint: u64,
-    /// Of the arguments as the tool gets them, once a live run has asked. It is in no record.
+    /// Of the name, the schema and the arguments as the tool gets them, once a live run has asked. It is in no record.
     pub as_parsed: Cell<Option<u64>>,
     pub broken_arguments: Option<JsonError>,
     /// `Unknown` from the moment that it begins until we hear otherwise.
@@ -47,6 +45,7 @@ pub struct Call {
     /// The latest decision that names this call.
     pub decision: Option<usize>,
     pub key: usize,
+    pub(super) schema: Option<u32>,
     pub began: Option<Millis>,
     pub ended: Option<Millis>,
     pub(super) approval_listed: bool,
@@ -56,11 +55,10 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn new(run: usize, agent: Rc<str>, index: usize, item: Item, kind: CallKind) -> Self {
+    pub(super) fn new(run: usize, index: usize, item: Item, kind: CallKind) -> Self {
         let (fingerprint, broken_arguments) = Self::identify(&item);
         Self {
             run,
-            agent,
             item,
             kind,
             fingerprint,
@@ -72,6 +70,7 @@ impl Call {
             waiting: false,
             decision: None,
             key: index,
+            schema: None,
             began: None,
             ended: None,
             approval_listed: false,
@@ -89,18 +88,9 @@ impl Call {
     }
 
     /// `arguments` is null if the host could not tell, and then only the text counts.
-    pub fn note_parsed(&self, arguments: &Json) {
-        let name = xxh64(self.name().as_bytes(), 0);
-        self.as_parsed.set(Some(if arguments.is_null() { self.fingerprint } else { arguments.fingerprint(name) }));
-    }
-
-    /// Another agent's tool of this name may have another schema.
-    pub(super) fn has_tool_of(&self, other: &Self) -> bool {
-        self.name() == other.name() && self.agent == other.agent
-    }
-
-    pub(super) fn is_parsed_like(&self, other: &Self) -> bool {
-        self.as_parsed.get().is_some_and(|it| other.as_parsed.get() == Some(it)) && self.has_tool_of(other)
+    pub fn note_parsed(&self, schema: u32, arguments: &Json) {
+        let tool = xxh64(self.name().as_bytes(), schema.into());
+        self.as_parsed.set(Some(if arguments.is_null() { self.fingerprint } else { arguments.fingerprint(tool) }));
     }
 
     pub fn name(&self) -> &str {

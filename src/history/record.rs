@@ -167,6 +167,8 @@ typed! {
         pub call: usize,
         /// The call whose idempotency key it uses: itself, or an earlier one of unknown outcome.
         pub key: usize,
+        /// A hash of the tool's JSON Schema, which tells it from another agent's tool of the same name.
+        pub schema: Option<u32>,
     }
 
     pub struct End {

@@ -81,7 +81,7 @@ impl Tree {
         for &doubt in &self.doubts {
             if self.calls[doubt].fingerprint == own.fingerprint {
                 twins.push(doubt);
-            } else if self.calls[doubt].is_parsed_like(own) {
+            } else if own.as_parsed.get().is_some() && self.calls[doubt].as_parsed == own.as_parsed {
                 twins.insert(respelt, doubt);
                 respelt += 1;
             }
@@ -94,10 +94,11 @@ impl Tree {
     }
 
     /// The calls of this call's tool that may have acted, and that have yet to be compared as the tool got them.
-    pub fn unparsed_doubts(&self, call: usize) -> Vec<usize> {
-        let mut found = self.doubts.clone();
-        found.retain(|it| self.calls[*it].as_parsed.get().is_none() && self.calls[*it].has_tool_of(&self.calls[call]));
-        found
+    pub fn unparsed_doubts(&self, call: usize, schema: u32) -> Vec<usize> {
+        let is_due = |it: &Call| {
+            it.as_parsed.get().is_none() && it.schema == Some(schema) && it.name() == self.calls[call].name()
+        };
+        self.doubts.iter().copied().filter(|it| is_due(&self.calls[*it])).collect()
     }
 
     pub fn is_in_doubt(&self, call: usize) -> bool {

@@ -120,6 +120,10 @@ impl Agent {
         target
     }
 
+    pub fn schema_hash(&self, tool: usize) -> u32 {
+        Json::from(&*self.offer.functions[tool].schema).fingerprint(0) as u32
+    }
+
     pub fn tool_named(&self, name: &str) -> Option<usize> {
         self.offer.functions.iter().position(|function| same(function.name.as_bytes(), name.as_bytes()))
     }

@@ -29,7 +29,7 @@ pub async fn run_tools(run: &Rc<Run>, agent: &Agent) -> Result<(), Stop> {
             }
             // Left to the jobs, this would hold up some longer than others, and they would start out of order.
             if let Some(tool) = tool.filter(|_| run.tree().has_doubts()) {
-                apart(repeat::parse_doubts(run, call, tool)).await;
+                apart(repeat::parse_doubts(run, agent, call, tool)).await;
             }
             // Calls that had begun keep their lead, so their agents are checked before any other call acts.
             let has_lead = run.brakes.concurrency() < usize::MAX && run.tree().calls[call].began.is_some();

@@ -27,7 +27,7 @@ pub async fn hand_off(run: &Run, agent: &Agent) -> Result<bool, Stop> {
     };
     // `onHandoff` may have side effects, so like a tool it is recorded first and never called twice.
     if !began {
-        tool_call::begin(run, Begin { call, key: call }).await?;
+        tool_call::begin(run, Begin { call, key: call, schema: None }).await?;
         tool_call::note_sent(run, call);
     }
     let target = run.ask(Ask::Handoff, &object! { "tool": tool, "item": item.borrowed(), "invoke": !began });

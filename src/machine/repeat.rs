@@ -1,5 +1,6 @@
 //! Making sure that a tool call does not repeat one that may have acted.
 
+use super::agent::Agent;
 use super::tool_call::Job;
 use super::*;
 use crate::history::CallStatus::{NotRun, Ok as Succeeded, Unknown};
@@ -8,13 +9,14 @@ use crate::{object, text};
 
 /// Arguments that differ as text may reach the tool alike, once its schema has dropped or filled in members. So the
 /// schema reads again those of the calls that `call` might repeat.
-pub async fn parse_doubts(run: &Run, call: usize, tool: usize) {
-    let doubts = run.tree().unparsed_doubts(call);
+pub async fn parse_doubts(run: &Run, agent: &Agent, call: usize, tool: usize) {
+    let schema = agent.schema_hash(tool);
+    let doubts = run.tree().unparsed_doubts(call, schema);
     for doubt in doubts {
         let asked =
             run.ask(Ask::AsParsed, &object! { "tool": tool, "text": run.tree().calls[doubt].item.get("arguments") });
         let parsed = asked.await.unwrap_or_default();
-        run.tree().calls[doubt].note_parsed(&parsed);
+        run.tree().calls[doubt].note_parsed(schema, &parsed);
     }
 }
 
@@ -25,9 +27,9 @@ impl Job<'_> {
         // A call that was cut answers for itself, even if others like it were cut too.
         let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
         if !was_cut && self.run.tree().has_doubts() {
-            apart(parse_doubts(self.run, self.call, self.tool_index)).await;
+            apart(parse_doubts(self.run, self.agent, self.call, self.tool_index)).await;
             let parsed = self.ask(Ask::AsParsed, Json::Null).await.unwrap_or_default();
-            self.run.tree().calls[self.call].note_parsed(&parsed);
+            self.run.tree().calls[self.call].note_parsed(self.agent.schema_hash(self.tool_index), &parsed);
         }
         let twins = if was_cut { vec![self.call] } else { self.run.tree().unknown_twins(self.call) };
         let last = twins.last().copied().unwrap_or(self.call);

@@ -16,7 +16,7 @@ const FATAL: &str = "Failed to run function tools: ";
 
 pub(super) struct Job<'a> {
     pub run: &'a Rc<Run>,
-    agent: &'a Agent,
+    pub agent: &'a Agent,
     pub call: usize,
     item: Item,
     pub tool: &'a Tool,
@@ -120,7 +120,7 @@ impl Job<'_> {
         } else {
             self.tell_start().await?;
         }
-        begin(run, Begin { call: self.call, key }).await?;
+        begin(run, Begin { call: self.call, key, schema: Some(self.agent.schema_hash(self.tool_index)) }).await?;
         brakes::warn(run);
         self.execute().await
     }

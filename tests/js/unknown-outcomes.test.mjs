@@ -279,6 +279,17 @@ testBothWays("another agent's tool of the same name neither hides a repeat nor i
   assert.deepEqual([refund.seen.length, ownRefund.seen.length], [1, 1]);
 });
 
+testBothWays(
+  'a tool that two agents share does not repeat for one what it may have done for the other',
+  async (exitOf) => {
+    const refund = hangingOnce({ parameters: LENIENT, timeoutMs: 100 });
+    const helper = agentOn(scriptedChat([call('refund', { order: 7 }), say('Unsure')]), [refund], { name: 'Helper' });
+    const server = scriptedChat([first, call('Helper', { input: 'Try again' }), say('Done')]);
+    const { report } = await exitOf(agentOn(server, [refund, helper.asTool()]), 'Refund 7');
+    assert.deepEqual([refund.seen.length, statuses(report)], [1, ['unknown', 'ok', 'not_run']]);
+  },
+);
+
 testBothWays('a new call is checked by its schema once, though an earlier one is in doubt', async (exitOf) => {
   const checked = [];
   const parameters = LENIENT.refine(({ order }) => checked.push(order));
