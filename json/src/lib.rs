@@ -11,7 +11,7 @@ pub mod words;
 mod write;
 
 use std::borrow::Cow;
-use words::same;
+use words::same_length_alike;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
@@ -56,7 +56,8 @@ impl<'a> Json<'a> {
 
     #[inline(never)]
     fn named(&self, key: &[u8]) -> &Json<'a> {
-        self.entries().iter().rfind(|(name, _)| same(name.as_bytes(), key)).map_or(&NULL, |(_, value)| value)
+        let is_key = |name: &[u8]| name.len() == key.len() && same_length_alike(name, key);
+        self.entries().iter().rfind(|(name, _)| is_key(name.as_bytes())).map_or(&NULL, |(_, value)| value)
     }
 
     pub fn at(&self, index: usize) -> &Json<'a> {

@@ -11,6 +11,16 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && same_bytes(a, b)
 }
 
+/// For a caller that is run so often that the usual names, of 4 to 16 bytes, are worth their own code.
+#[inline(always)]
+pub(crate) fn same_length_alike(a: &[u8], b: &[u8]) -> bool {
+    match a.len() {
+        4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
+        8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+        _ => same_bytes(a, b),
+    }
+}
+
 #[inline(never)]
 fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
     if a.len() < 8 {
@@ -38,7 +48,15 @@ pub fn cut<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
 /// The place of the first line feed or carriage return.
 #[inline(never)]
 pub fn line_end(bytes: &[u8]) -> Option<usize> {
-    memchr::memchr2(b'\n', b'\r', bytes)
+    let mut at = 0;
+    loop {
+        // memchr takes four bytes at a time in wasm.
+        at += span(bytes.get(at..)?, b'\r' + 1, []);
+        match bytes.get(at)? {
+            b'\n' | b'\r' => return Some(at),
+            _ => at += 1,
+        }
+    }
 }
 
 pub struct Pieces<'a> {

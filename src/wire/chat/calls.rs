@@ -56,7 +56,7 @@ enum Relation {
 
 /// Reads one element of `tool_calls`. If `is_whole`, it is a call by itself.
 pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {
-    let function = if call.get("function").is_null() { call } else { call.get("function") };
+    let function = Some(call.get("function")).filter(|function| !function.is_null()).unwrap_or(call);
     let arguments = arguments_text(function.get("arguments"));
     let fragment = Fragment {
         label: label(call.get("index")),

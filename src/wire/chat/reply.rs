@@ -137,16 +137,8 @@ fn unstreamed(draft: &Draft, message: &Json) -> Value {
 }
 
 fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Feed) -> Result<(), Fault> {
-    // Servers that send the reasoning under two names send the same text twice.
-    let fields = ["reasoning_content", "reasoning", "reasoning_text"];
-    if let Some(field) = fields.iter().find(|field| !message.text(field).is_empty()) {
-        add_text(draft, Kind::Reasoning, field, message.text(field), feed)?;
-    } else if message.get("reasoning_content").as_str().is_some() {
-        // DeepSeek wants it back beside the calls even when it is empty.
-        let at = draft.latest(Kind::Reasoning)?;
-        if draft.blocks[at].name.is_empty() {
-            draft.blocks[at].name.push_str("reasoning_content");
-        }
+    if message.entries().iter().any(|(key, _)| key.starts_with("reasoning")) {
+        read_reasoning(draft, message, feed)?;
     }
     for (key, value) in message.entries().iter().filter(|(_, value)| !value.is_blank()) {
         match &**key {
@@ -188,6 +180,21 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
     }
     if is_whole && draft.blocks.is_empty() && message.get("content").as_str().is_some() {
         draft.open(Kind::Text, None)?;
+    }
+    Ok(())
+}
+
+fn read_reasoning(draft: &mut Draft, message: &Json, feed: &mut Feed) -> Result<(), Fault> {
+    // Servers that send the reasoning under two names send the same text twice.
+    let fields = ["reasoning_content", "reasoning", "reasoning_text"];
+    if let Some(field) = fields.iter().find(|field| !message.text(field).is_empty()) {
+        add_text(draft, Kind::Reasoning, field, message.text(field), feed)?;
+    } else if message.get("reasoning_content").as_str().is_some() {
+        // DeepSeek wants it back beside the calls even when it is empty.
+        let at = draft.latest(Kind::Reasoning)?;
+        if draft.blocks[at].name.is_empty() {
+            draft.blocks[at].name.push_str("reasoning_content");
+        }
     }
     Ok(())
 }
