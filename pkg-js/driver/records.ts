@@ -10,7 +10,7 @@ export function accepted(text: string): Loose {
   return answer;
 }
 
-/** The records of a tree of runs, as text. Only Rust reads them; what it makes of them is decoded on demand. */
+/** The records of a tree of runs. Only Rust reads them; what it makes of them is decoded on demand. */
 export class Records {
   /** The tree while it is running. It has the newest records, and a view from it saves a replay. */
   live?: { readKept(): void; view(run: number, part: number): string | undefined };
