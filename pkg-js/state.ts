@@ -105,8 +105,9 @@ export class RunState<TContext, TAgent extends AnyAgent> {
 
   /** The input and all that followed, with a result for every call. */
   get history(): AgentInputItem[] {
-    const { input, entries } = this.items;
-    return [...input, ...entries.filter((entry) => entry.inHistory).map((entry) => entry.item)];
+    const view = this.items;
+    view.history ??= [...view.input, ...view.entries.filter((entry) => entry.inHistory).map((entry) => entry.item)];
+    return view.history;
   }
 
   /** @internal */

@@ -70,6 +70,7 @@ export type ItemsView = {
   input: AgentInputItem[];
   entries: Entry[];
   /** Made from the members above on first use. */
+  history?: AgentInputItem[];
   runItems?: RunItem[];
 };
 

@@ -21,7 +21,7 @@ const UNUSED = [
 ];
 
 // wasm-bindgen copies ASCII a character at a time, which for a long text took half of a run. Short ones must stay with
-// that: Bun before 1.4 damages an emoji at the start of a text if there is room for only three bytes.
+// that: Bun 1.3 damages an emoji at the start of a text if there is room for only three bytes.
 const CHARACTER_LOOP = /^( {4}for \(; offset < len;.*?^ {4}})\n.*?arg = arg\.slice\(offset\);\s+}/ms;
 const ALL_AT_ONCE = `    let read;
     if (len > 64) ({ read, written: offset } = cachedTextEncoder.encodeInto(arg, mem.subarray(ptr, ptr + len)));

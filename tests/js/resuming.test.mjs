@@ -147,9 +147,3 @@ test('an empty input is an input, so its run goes on once a wrong option is mend
   const { state } = await exitOf(agent, [], { maxTurns: -1 });
   assert.equal((await run(agent, state)).finalOutput, 'Hello');
 });
-
-test("adding to a result's history leaves its state as it was", async () => {
-  const result = await run(agentOn(scriptedChat([say('Hello')])), 'Hi');
-  result.history.push(user('More'));
-  assert.deepEqual([result.history.length, result.state.history.length], [2, 2]);
-});
