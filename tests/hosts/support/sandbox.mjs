@@ -11,7 +11,17 @@ export const sandbox = join(suite, 'sandbox');
 export const tarball = join(sandbox, 'flyball.tgz');
 export const bin = (name) => join(suite, 'node_modules/.bin', name);
 
-const CHECKS = ['tool run', 'stream', 'maxTurns', 'tool timeout', 'abort', 'resume', 'concurrent runs', 'subpaths'];
+const CHECKS = [
+  'tool run',
+  'emoji',
+  'stream',
+  'maxTurns',
+  'tool timeout',
+  'abort',
+  'resume',
+  'concurrent runs',
+  'subpaths',
+];
 export const ALL_OK = Object.fromEntries(CHECKS.map((name) => [name, 'ok']));
 export const assertConforms = (outcomes) => assert.deepEqual(outcomes, ALL_OK);
 
