@@ -1,7 +1,7 @@
 //! The JSON reader and writer against serde_json's.
 
 use flyball::json::words::one_of;
-use flyball::json::{self, Json};
+use flyball::json::{self, Json, Series};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -40,6 +40,27 @@ proptest! {
         let ours = Json::parse(&text).ok().map(|json| serde_json::from_str::<Value>(&json::to_string(&json)).unwrap());
         let theirs = serde_json::from_str::<Value>(&text).ok();
         prop_assert_eq!(ours, theirs.map(|value| serde_json::from_str(&value.to_string()).unwrap()));
+    }
+
+    #[test]
+    fn a_series_reads_each_text_as_if_it_came_alone(
+        value in any_json(),
+        is_spaced: bool,
+        edits in prop::collection::vec((any::<Index>(), 0..3usize, "[-.0e1\",:\\[\\]{}\\\\ aé😀]{0,2}|null"), 0..40),
+    ) {
+        let usual = if is_spaced { format!("{value:#}") } else { value.to_string() };
+        let mut series = Series::default();
+        (0..4).for_each(|_| _ = series.read(&usual));
+        for (at, cut, put) in edits {
+            let mut text: Vec<char> = usual.chars().collect();
+            let at = at.index(text.len() + 1);
+            text.splice(at..text.len().min(at + cut), put.chars());
+            for text in [&String::from_iter(text), &usual] {
+                if let Some(read) = series.read(text) {
+                    prop_assert_eq!(Ok(read.clone()), Json::parse(text), "{}", text);
+                }
+            }
+        }
     }
 
     #[test]
@@ -111,4 +132,15 @@ fn words_and_paths_of_any_length_are_found_whole() {
         let json = Json::parse(&text).unwrap();
         assert_eq!(json.first_of(&format!("{longer}.{word} {word}.{longer}")).as_u64(), Some(1));
     }
+}
+
+#[test]
+fn a_series_follows_its_strings_and_numbers_and_learns_a_new_shape() {
+    let mut series = Series::default();
+    let mut hits = |event: &dyn Fn(usize) -> String| {
+        let texts = (0..20).map(event);
+        texts.filter(|text| series.read(text).is_some_and(|read| json::to_string(read) == *text)).count()
+    };
+    assert_eq!(hits(&|at| format!(r#"{{"n":{at},"id":"a","parts":[{{"text":"{}"}},[]]}}"#, "é\\n".repeat(at % 3))), 16);
+    assert_eq!(hits(&|at| format!(r#"{{"other":{}}}"#, ["null", "true", "-1.5", "\"\""][at % 4])), 16);
 }

@@ -6,6 +6,7 @@
 mod parse;
 mod paths;
 mod scan;
+mod series;
 mod typed;
 pub mod words;
 mod write;
@@ -15,6 +16,7 @@ use words::same_length_alike;
 use xxhash_rust::xxh64::xxh64;
 
 pub use parse::{JsonError, MAX_DEPTH};
+pub use series::Series;
 pub use typed::{Reading, Typed, Writable, camel_case, close_at, write_after};
 pub use write::{put, to_string, write, write_count, write_text};
 

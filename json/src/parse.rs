@@ -50,7 +50,7 @@ impl<'a> Json<'a> {
 
     /// Parses records that are joined by commas. Only one is in memory at a time, while `each` has it.
     pub fn parse_records(text: &str, each: &mut dyn FnMut(&Json)) -> Result<(), JsonError> {
-        let mut cursor = Cursor { rest: text.as_bytes(), values_left: usize::MAX };
+        let mut cursor = Cursor::new(text.as_bytes());
         let mut has_more = cursor.token().is_some();
         while has_more {
             each(&cursor.whole(text, MAX_WRAPPED_DEPTH, b',')?);
@@ -79,8 +79,8 @@ impl From<Expect> for Fault {
 
 /// What is left of a `str`.
 #[derive(Clone, Copy)]
-struct Cursor<'a> {
-    rest: &'a [u8],
+pub(crate) struct Cursor<'a> {
+    pub rest: &'a [u8],
     values_left: usize,
 }
 
@@ -95,8 +95,20 @@ impl Read for Cursor<'_> {
 }
 
 impl<'a> Cursor<'a> {
+    /// `rest` must be the end of a `str`. It may start within a character, where no value can.
+    pub fn new(rest: &'a [u8]) -> Self {
+        Self { rest, values_left: usize::MAX }
+    }
+
+    /// The value that starts right here, unless it is a list or an object.
     #[inline(always)]
-    fn token(&mut self) -> Option<u8> {
+    pub fn leaf(&mut self) -> Option<Json<'a>> {
+        let (first, mut json) = (self.peek_next()?, Json::Null);
+        self.value(first, &mut json, 0).ok().map(|()| json)
+    }
+
+    #[inline(always)]
+    pub fn token(&mut self) -> Option<u8> {
         self.peek_next().filter(|byte| *byte > b' ').or_else(|| self.token_after_space())
     }
 

@@ -1,9 +1,9 @@
 import type { Loose } from '../types/index.js';
 import { describeThrown } from './failure.js';
+import type { Intake } from './intake.js';
 import type { LiveRun } from './live-run.js';
 import { Cancelled, Send } from './protocol.js';
 import type { EventSink } from './stream.js';
-import type { Opening } from './tree.js';
 
 /** Returned by an answerer that sends its own answer. */
 export const ANSWERED: unique symbol = /* @__PURE__ */ Symbol();
@@ -83,12 +83,12 @@ export class Question {
     return ANSWERED;
   }
 
-  endResponse(opening: Opening): void {
+  endResponse(intake: Intake): void {
     const { run } = this;
     if (this.isCancelled) return;
     this.reader = undefined;
     const goesOn = run.beforeAnswer();
-    run.tree.endResponse(opening);
+    run.tree.release(intake, true);
     if (goesOn) run.goOn();
   }
 

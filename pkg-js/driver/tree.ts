@@ -3,6 +3,7 @@ import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
 import { Alarm } from './alarm.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
+import type { Intake } from './intake.js';
 import type { LiveRun } from './live-run.js';
 import { Outlet } from './outlet.js';
 import { Cancelled, Send } from './protocol.js';
@@ -11,13 +12,8 @@ import { Records } from './records.js';
 
 type Driver = InstanceType<Bindings['Driver']>;
 
-/** The start of a response, and when it came. `headers` has each name and each value on a line. */
-export type Opening = { id: number; at: number; status: number; headers: string; chunk: Uint8Array | undefined };
-
 /** A tree's observers, and its steps in flight. */
 export type Watch = { observers: RunObserver[]; steps: Map<string, RunStep> };
-
-const NO_BYTES = /* @__PURE__ */ new Uint8Array();
 
 export class Tree {
   readonly records: Records;
@@ -35,8 +31,8 @@ export class Tree {
   /** A start that waits to learn the number of its agent, or else goes in ahead of any other input. */
   #unsent?: (driver: Driver, now: number, agent: number) => number;
   #chores?: (() => void)[];
-  /** Waits to go in with the end of its response, or else ahead of any other input. */
-  #held?: Opening;
+  /** Waits for more of its response, and goes in ahead of any other input. */
+  #held?: Intake;
   /** Addresses in the records that the wasm keeps: their start, the first that `records` lacks, and their end. */
   #keptFrom = 0;
   #unreadFrom = 0;
@@ -115,34 +111,18 @@ export class Tree {
     this.send(Send.tick, 0);
   }
 
-  sendBytes(id: number, chunk: Uint8Array, isLast = false): void {
-    this.#feed((driver, now) => driver.bytes(now, id, chunk, isLast));
+  hold(intake: Intake): void {
+    if (this.#held && this.#held !== intake) this.release(this.#held);
+    this.#held = intake;
   }
 
-  hold(opening: Opening): void {
-    this.#release();
-    opening.at = this.alarm.now();
-    this.#held = opening;
-  }
-
-  /** False if the opening has gone in, or has a chunk already. */
-  holdChunk(opening: Opening, chunk: Uint8Array): boolean {
-    if (this.#held !== opening || opening.chunk) return false;
-    opening.at = this.alarm.now();
-    opening.chunk = chunk;
-    return true;
-  }
-
-  endResponse(opening: Opening): void {
-    if (this.#held === opening) this.#release(true);
-    else this.sendBytes(opening.id, NO_BYTES, true);
-  }
-
-  #release(hasEnded = false): void {
-    if (!this.#held) return;
-    const { id, at, status, headers, chunk = NO_BYTES } = this.#held;
-    this.#held = undefined;
-    this.#feed((driver, now) => driver.respond(hasEnded ? now : at, id, status, headers, chunk, hasEnded));
+  release(intake: Intake, hasEnded = false): void {
+    if (this.#held === intake) this.#held = undefined;
+    else if (!hasEnded) return;
+    const { id, status, headers, since } = intake;
+    const chunk = intake.take();
+    intake.headers = undefined;
+    this.#feed((driver, now) => driver.respond(hasEnded ? now : (since ?? now), id, status, headers, chunk, hasEnded));
   }
 
   view(run: number, part: number): string | undefined {
@@ -182,7 +162,7 @@ export class Tree {
 
   #feed(call: (driver: Driver, now: number) => number): void {
     if (this.#unsent) this.start();
-    if (this.#held) this.#release();
+    if (this.#held) this.release(this.#held);
     if (!this.#wasm) return;
     const { engine, driver, outlet } = this.#wasm;
     try {

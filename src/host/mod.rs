@@ -116,21 +116,18 @@ impl Driver {
         self.feed(now, input)
     }
 
-    /// A response's head and what has come of its body.
+    /// What has come of a response's body. The first time, it has the `headers`.
     pub fn respond(
         &mut self,
         now: f64,
         id: u32,
         status: u16,
-        headers: String,
+        headers: Option<String>,
         chunk: Vec<u8>,
-        ends: bool,
+        is_last: bool,
     ) -> *const u8 {
-        self.feed(now, Input::Answer(id, Answer::Bytes { head: Some(Head { status, headers }), chunk, is_last: ends }))
-    }
-
-    pub fn bytes(&mut self, now: f64, id: u32, chunk: Vec<u8>, ends: bool) -> *const u8 {
-        self.feed(now, Input::Answer(id, Answer::Bytes { head: None, chunk, is_last: ends }))
+        let head = headers.map(|headers| Head { status, headers });
+        self.feed(now, Input::Answer(id, Answer::Bytes { head, chunk, is_last }))
     }
 
     pub fn view(&self, run: usize, part: u8) -> Option<String> {

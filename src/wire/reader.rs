@@ -7,7 +7,7 @@ use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Offer, Reply};
 use crate::Millis;
 use crate::history::{Item, Usage};
 use crate::json::words::{mentions, pieces};
-use crate::json::{Json, JsonError, Value};
+use crate::json::{Json, JsonError, Series, Value};
 use crate::text;
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -29,7 +29,13 @@ enum Body {
     /// Nothing but white space has come.
     Awaited,
     Whole(Vec<u8>),
-    Stream(Framer),
+    Stream(Box<Stream>),
+}
+
+#[derive(Default)]
+struct Stream {
+    framer: Framer,
+    series: Series,
 }
 
 /// Reads one response. Whether it is a stream is decided by what came, not by what was asked for.
@@ -63,7 +69,7 @@ impl Reader {
             chunk = &chunk[chunk.iter().take_while(|byte| blank(byte)).count()..];
             match chunk.first() {
                 Some(b'{' | b'[' | b'<') => self.body = Body::Whole(Vec::new()),
-                Some(_) => self.body = Body::Stream(Framer::default()),
+                Some(_) => self.body = Body::Stream(Box::default()),
                 None => {}
             }
         }
@@ -74,7 +80,7 @@ impl Reader {
                 return Ok(body.len() == MAX_ERROR_BYTES);
             }
             Body::Whole(body) => within_limit(body.len() + chunk.len()).map(|()| body.extend_from_slice(chunk)),
-            Body::Stream(framer) => read_stream(&self.endpoint, &mut self.draft, framer, chunk, on),
+            Body::Stream(stream) => read_stream(&self.endpoint, &mut self.draft, stream, chunk, on),
         };
         read.map(|()| self.draft.over).map_err(|fault| self.failure(&fault))
     }
@@ -88,35 +94,41 @@ impl Reader {
             Body::Whole(body) => {
                 self.draft.whole = true;
                 let feed = &mut Feed { raw: &decode(&body), name: "", on: &mut |_| {} };
-                read_event(&self.endpoint, &mut self.draft, feed).map_err(|fault| self.failure(&fault))?;
+                let read = read_event(&self.endpoint, &mut self.draft, feed, None);
+                read.map_err(|fault| self.failure(&fault))?;
                 body
             }
-            Body::Stream(mut framer) => {
-                if !self.draft.over {
-                    framer.end_line();
-                    match read_frame(&self.endpoint, &mut self.draft, &mut framer, on) {
-                        // The close cut this event. Whether the reply had ended before it is decided below.
-                        Err(fault) if fault.text("code") == BROKEN_JSON => {}
-                        read => read.map_err(|fault| self.failure(&fault))?,
-                    }
-                }
-                self.draft.release_halves(on);
-                let stray = embedded_json(&decode(&framer.stray));
-                if stray.has("error") {
-                    return Err(self.failure(&stray));
-                }
+            Body::Stream(mut stream) => {
+                let stray = self.close(&mut stream, on)?;
                 // A gateway may keep a plain request alive with comments, and then send the body.
-                if self.draft.finish.is_none() && self.draft.blocks.is_empty() && framer.stray.starts_with(b"{") {
-                    self.body = Body::Whole(framer.stray);
+                if self.draft.finish.is_none() && self.draft.blocks.is_empty() && stray.starts_with(b"{") {
+                    self.body = Body::Whole(stray);
                     return self.finish(on);
                 }
-                framer.stray
+                stray
             }
         };
         match self.draft.finish {
             Some(_) => Ok(self.partial()),
             None => Err(self.unended(&decode(&unread))),
         }
+    }
+
+    /// Reads what is left of a stream, and gives the text that was no part of any event.
+    #[inline(never)]
+    fn close(&mut self, stream: &mut Stream, on: &mut dyn FnMut(Delta)) -> Result<Vec<u8>, Failure> {
+        if !self.draft.over {
+            stream.framer.end_line();
+            match read_frame(&self.endpoint, &mut self.draft, stream, on) {
+                // The close cut this event. Whether the reply had ended before it is decided later.
+                Err(fault) if fault.text("code") == BROKEN_JSON => {}
+                read => read.map_err(|fault| self.failure(&fault))?,
+            }
+        }
+        self.draft.release_halves(on);
+        let stray = std::mem::take(&mut stream.framer.stray);
+        let found = embedded_json(&decode(&stray));
+        if found.has("error") { Err(self.failure(&found)) } else { Ok(stray) }
     }
 
     /// What has come so far, for use after an abort, a timeout or a failure.
@@ -139,6 +151,8 @@ impl Reader {
         failure
     }
 
+    #[cold]
+    #[inline(never)]
     fn unended(&self, unread: &str) -> Failure {
         let found = embedded_json(unread);
         if found.has("error errors message msg detail base_resp.status_msg") {
@@ -177,20 +191,21 @@ fn within_limit(bytes: usize) -> Result<(), Fault> {
     Ok(())
 }
 
+#[inline(never)]
 fn read_stream(
     endpoint: &Endpoint,
     draft: &mut Draft,
-    framer: &mut Framer,
+    stream: &mut Stream,
     chunk: &[u8],
     on: &mut dyn FnMut(Delta),
 ) -> Result<(), Fault> {
     // In slices, so that one huge chunk is refused before it is copied.
     for mut slice in chunk.chunks(1 << 20) {
         while !draft.over && !slice.is_empty() {
-            let is_complete = framer.advance(&mut slice);
-            within_limit(framer.buffered())?;
+            let is_complete = stream.framer.advance(&mut slice);
+            within_limit(stream.framer.buffered())?;
             if is_complete {
-                read_frame(endpoint, draft, framer, on)?;
+                read_frame(endpoint, draft, stream, on)?;
             }
         }
     }
@@ -200,18 +215,23 @@ fn read_stream(
 fn read_frame(
     endpoint: &Endpoint,
     draft: &mut Draft,
-    framer: &mut Framer,
+    stream: &mut Stream,
     on: &mut dyn FnMut(Delta),
 ) -> Result<(), Fault> {
-    let frame = &mut framer.event;
+    let frame = &mut stream.framer.event;
     let feed = &mut Feed { raw: &decode(frame.data.trim_ascii()), name: &decode(&frame.name), on };
-    let read = read_event(endpoint, draft, feed);
+    let read = read_event(endpoint, draft, feed, Some(&mut stream.series));
     frame.name.clear();
     frame.data.clear();
     read
 }
 
-fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result<(), Fault> {
+fn read_event(
+    endpoint: &Endpoint,
+    draft: &mut Draft,
+    feed: &mut Feed,
+    series: Option<&mut Series>,
+) -> Result<(), Fault> {
     let raw = feed.raw;
     if feed.name == "error" {
         return Err(embedded_json(raw));
@@ -221,24 +241,16 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
         draft.over = true;
         return Ok(());
     }
-    let json = match Json::parse(raw) {
-        Ok(json) => json,
-        Err(JsonError::TooDeep) => return Err(fault("reply_too_large", "the reply nests more than 100 levels deep")),
-        Err(JsonError::TooLarge) => return Err(fault("reply_too_large", "the reply has more than a million values")),
-        // Some servers leave out the blank line between events.
-        Err(_) if mentions(raw, "}\n{") || raw.ends_with("\n[DONE]") => {
-            for line in pieces(raw, "\n") {
-                if !draft.over {
-                    read_event(endpoint, draft, &mut Feed { raw: line, name: "", on: feed.on })?;
-                }
+    let parsed;
+    let json = match series.and_then(|series| series.read(raw)) {
+        Some(json) => json,
+        None => match Json::parse(raw) {
+            Ok(json) => {
+                parsed = json;
+                &parsed
             }
-            return Ok(());
-        }
-        // Skipping a damaged event could drop the middle of a call's arguments.
-        Err(_) if raw.starts_with('{') || (draft.whole && raw.starts_with('[')) => {
-            return Err(fault(BROKEN_JSON, "the reply's JSON is cut short or damaged"));
-        }
-        Err(_) => return Ok(()),
+            Err(error) => return read_unparsed(endpoint, draft, feed, error),
+        },
     };
     draft.event_bytes = raw.len();
     // Gemini's stream is one JSON list when a proxy drops `alt=sse`.
@@ -266,6 +278,30 @@ fn read_event(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed) -> Result
         return Err(fault("reply_too_large", "the reply is larger than the limit of 32 MiB"));
     }
     Ok(())
+}
+
+#[cold]
+#[inline(never)]
+fn read_unparsed(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed, error: JsonError) -> Result<(), Fault> {
+    let raw = feed.raw;
+    match error {
+        JsonError::TooDeep => Err(fault("reply_too_large", "the reply nests more than 100 levels deep")),
+        JsonError::TooLarge => Err(fault("reply_too_large", "the reply has more than a million values")),
+        // Some servers leave out the blank line between events.
+        _ if mentions(raw, "}\n{") || raw.ends_with("\n[DONE]") => {
+            for line in pieces(raw, "\n") {
+                if !draft.over {
+                    read_event(endpoint, draft, &mut Feed { raw: line, name: "", on: feed.on }, None)?;
+                }
+            }
+            Ok(())
+        }
+        // Skipping a damaged event could drop the middle of a call's arguments.
+        _ if raw.starts_with('{') || (draft.whole && raw.starts_with('[')) => {
+            Err(fault(BROKEN_JSON, "the reply's JSON is cut short or damaged"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn is_error(event: &Json, name: &str) -> bool {

@@ -1,15 +1,14 @@
 // Reaching a model over HTTP: bytes out to `fetch`, and bytes back in.
 import type { Loose } from '../../types/index.js';
 import { describeThrown } from '../failure.js';
+import { Intake } from '../intake.js';
 import type { LiveRun } from '../live-run.js';
 import type { ANSWERED, Question } from '../question.js';
-import type { Opening } from '../tree.js';
 import { observed } from './observed.js';
 import { pacer } from './pacer.js';
 
 /** A larger chunk goes in slices, so that an oversized reply is refused before wasm holds a copy of it. */
 const SLICE_BYTES = 1 << 20;
-const OPENING_BRACE = 123;
 
 /** Answers with the response's head, then each chunk, then its end. */
 export function fetchModel(_run: LiveRun, _data: unknown, question: Question): typeof ANSWERED {
@@ -34,7 +33,6 @@ function request(question: Question): Promise<Response> {
 
 async function exchange(question: Question): Promise<void> {
   const { run, id } = question;
-  const { tree } = run;
   try {
     const behind = run.sink?.room();
     if (behind) await behind;
@@ -43,23 +41,19 @@ async function exchange(question: Question): Promise<void> {
     question.reader = reader;
     if (question.isCancelled) return question.release();
 
-    const opening: Opening = { id, at: 0, status: response.status, headers: '', chunk: undefined };
-    for (const header of response.headers as Loose) opening.headers += `${header[0]}\n${header[1]}\n`;
-    tree.hold(opening);
-    let pace: ReturnType<typeof pacer> | undefined;
+    const intake = new Intake(run.tree, id, response.status);
+    intake.open(response.headers as Loose);
+    const pace = pacer(run);
     while (reader && !question.isCancelled) {
       const { done, value } = await reader.read();
       if (done) break;
-      // Nothing comes of a JSON body before its end, so its start can wait for that.
-      if (value[0] === OPENING_BRACE && value.length < SLICE_BYTES && tree.holdChunk(opening, value)) continue;
       for (let at = 0; at < value.length && !question.isCancelled; at += SLICE_BYTES) {
-        tree.sendBytes(id, value.length > SLICE_BYTES ? value.subarray(at, at + SLICE_BYTES) : value);
+        intake.add(value.length > SLICE_BYTES ? value.subarray(at, at + SLICE_BYTES) : value);
       }
-      pace ??= pacer(run);
       const wait = pace(value.length);
       if (wait) await wait;
     }
-    question.endResponse(opening);
+    question.endResponse(intake);
   } catch (error) {
     // Node says only "fetch failed", and keeps the reason as the cause.
     const cause = (error as Loose)?.cause;
