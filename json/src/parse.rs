@@ -233,7 +233,12 @@ impl<'a> Cursor<'a> {
         if length == digits && (digits == 1 || !text.starts_with('0')) {
             return Some(Json::Int(count));
         }
-        let number: serde_json::Number = text.parse().ok()?;
-        number.as_i64().map(Json::Int).or(number.as_f64().map(Json::Float))
+        any_number(text)
     }
+}
+
+#[inline(never)]
+fn any_number(text: &str) -> Option<Json<'static>> {
+    let number: serde_json::Number = text.parse().ok()?;
+    number.as_i64().map(Json::Int).or(number.as_f64().map(Json::Float))
 }

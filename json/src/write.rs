@@ -15,8 +15,7 @@ pub fn write(out: &mut Vec<u8>, value: &Json) {
             put(out, if *number < 0 { b"-" } else { b"" });
             write_count(out, number.unsigned_abs());
         }
-        Json::Float(number) if !number.is_finite() => write(out, &Json::Null),
-        Json::Float(number) => put(out, zmij::Buffer::new().format_finite(*number).as_bytes()),
+        Json::Float(number) => write_fraction(out, *number),
         Json::List(items) => {
             out.push(b'[');
             for item in items {
@@ -35,6 +34,14 @@ pub fn write(out: &mut Vec<u8>, value: &Json) {
             }
             close(out, b'}');
         }
+    }
+}
+
+#[inline(never)]
+fn write_fraction(out: &mut Vec<u8>, number: f64) {
+    match number.is_finite() {
+        true => put(out, zmij::Buffer::new().format_finite(number).as_bytes()),
+        false => write(out, &Json::Null),
     }
 }
 

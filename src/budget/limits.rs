@@ -40,6 +40,7 @@ impl Limit {
         }
     }
 
+    #[inline(never)]
     fn read(self, value: &Json) -> Result<Option<u64>, String> {
         let least = if matches!(self, RequestsPerMinute | IdleMs) { 1 } else { 0 };
         match (self, value.as_f64().filter(|number| *number >= least as f64)) {
@@ -53,9 +54,15 @@ impl Limit {
     }
 }
 
+#[cold]
 fn refusal(name: &str, kind: &str, least: u64, value: &Json) -> String {
     let given = if value.as_str() == Some("NaN") { "NaN".into() } else { json::to_string(value) };
     text!(name, " must be ", kind, " from ", least, " up, or null for no limit, but it is ", given, ".")
+}
+
+#[cold]
+fn keys() -> String {
+    Limit::ALL[1..].iter().fold(text!(Limit::ALL[0].key()), |keys, it| text!(keys, ", ", it.key()))
 }
 
 /// A whole number from `least` up, or null for no limit.
@@ -79,7 +86,6 @@ pub struct Limits {
 
 impl Limits {
     pub fn read(given: &Json) -> Result<Self, String> {
-        let keys = || Limit::ALL[1..].iter().fold(text!(Limit::ALL[0].key()), |keys, it| text!(keys, ", ", it.key()));
         if !matches!(given, Json::Null | Json::Map(_)) {
             return Err(text!("limits must be an object with any of: ", keys(), "."));
         }

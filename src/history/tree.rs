@@ -110,6 +110,7 @@ impl Tree {
     }
 
     /// The run that an earlier try started here. An agent tool has one run a call, whatever input it builds this time.
+    #[inline(never)]
     pub fn started_before(&self, origin: &Origin) -> Option<usize> {
         if !origin.surfaces || origin.call.is_none() {
             return self.child(origin.run, &origin.key);

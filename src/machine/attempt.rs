@@ -229,9 +229,15 @@ impl<'a> Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        if !self.is_pending {
-            return;
+        if self.is_pending {
+            self.record_broken();
         }
+    }
+}
+
+impl Attempt<'_> {
+    #[cold]
+    fn record_broken(&mut self) {
         let mut partial = self.reader.as_mut().map(Reader::partial).unwrap_or_default();
         partial.items.extend((!self.text.is_empty()).then(|| Item::assistant(std::mem::take(&mut self.text))));
         let is_billed = self.is_billable || !partial.items.is_empty();

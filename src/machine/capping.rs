@@ -27,6 +27,7 @@ pub fn capped(mut text: String, length: u64, left: usize, room: usize) -> String
 }
 
 /// Drops the text parts after the one that is cut. Each comes with the `length` of them all.
+#[inline(never)]
 pub fn capped_parts(parts: Vec<Value>, room: usize) -> Value {
     let mut left = Some(room);
     let within_room = |mut part: Value| {

@@ -34,15 +34,17 @@ impl Job<'_> {
                 }
                 Err(stop)
             }
-            Answer::Thrown(thrown) => {
-                let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
-                let text = stopped.map(|(child, stop)| report::tell_parent(&run.tree(), child, &stop));
-                apart(self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown)).await
-            }
+            Answer::Thrown(thrown) => apart(self.take_error(&link, thrown)).await,
             Answer::TimedOut => apart(self.time_out(timeout.unwrap_or(0))).await,
             Answer::Json(json) if json.starts_with('{') => apart(self.take_failure(&json)).await,
             result => self.deliver(Succeeded, wrap_up::mark_if_partial(&link, result)).await,
         }
+    }
+
+    async fn take_error(&self, link: &Link, thrown: Thrown) -> Result<(), Stop> {
+        let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
+        let text = stopped.map(|(child, stop)| report::tell_parent(&self.run.tree(), child, &stop));
+        self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
     }
 
     /// A remote tool said that it failed, or its reply was lost on the way.
@@ -68,7 +70,7 @@ impl Job<'_> {
         if self.tool.output_guardrails > 0 {
             // The effect has happened, whatever becomes of the guardrails.
             self.resolve(self.call, status, None);
-            match self.guard(Some(status)).await {
+            match apart(self.guard(Some(status))).await {
                 Ok(None) => {}
                 Ok(Some(rejection)) => return self.end(status, rejection, None),
                 Err(stop) => {

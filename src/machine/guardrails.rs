@@ -12,7 +12,7 @@ pub async fn check_input(run: &Run, agent: &Agent, parallel: Option<bool>) -> Re
     let chosen =
         agent.input_guardrails.iter().enumerate().filter(|(_, is)| parallel.is_none_or(|wanted| wanted == **is));
     if !agent.input_guardrails.is_empty() {
-        check_group(run, Ask::InputGuardrail, chosen.map(|(index, _)| index).collect(), input).await?;
+        apart(check_group(run, Ask::InputGuardrail, chosen.map(|(index, _)| index).collect(), input)).await?;
     }
     if parallel != Some(false) {
         run.record(Change::Checked(()));
@@ -24,7 +24,7 @@ pub async fn check_output(run: &Run, agent: &Agent, output: &str) -> Result<(), 
     if agent.output_guardrails == 0 {
         return Ok(());
     }
-    check_group(run, Ask::OutputGuardrail, (0..agent.output_guardrails).collect(), output.into()).await
+    apart(check_group(run, Ask::OutputGuardrail, (0..agent.output_guardrails).collect(), output.into())).await
 }
 
 async fn check_group(run: &Run, kind: Ask, group: Vec<usize>, subject: Json<'_>) -> Result<(), Stop> {

@@ -20,6 +20,7 @@ fn has_unchecked(run: &Run, wanted: &dyn Fn(usize) -> bool) -> bool {
     open.iter().map(|call| tree.calls[*call].run).any(|owner| !checked.contains(&owner) && wanted(owner))
 }
 
+#[inline(never)]
 fn is_all_checked(run: &Run) -> bool {
     !has_unchecked(run, &|_| true)
 }
@@ -30,6 +31,7 @@ pub fn note_checked(run: &Run, checked: usize) {
 }
 
 /// A run that cannot go on stops its whole tree, since a parent's model would take it for a failed call.
+#[cold]
 pub fn refuse(run: &Run, stop: Stop) -> Stop {
     let (journal, stop) = (&run.shared.journal, stop.within(top_of(run)));
     if journal.is_held.get() {
@@ -50,6 +52,7 @@ pub fn pass(run: &Run) {
 }
 
 /// It was under way when the tree last stopped. One that had failed by itself may have been followed by others.
+#[inline(never)]
 fn was_cut(run: &Run) -> bool {
     let reason_of = |run: &Run| run.log().halt.as_ref().map(|halt| halt.reason.clone());
     let is_from_above =

@@ -202,6 +202,7 @@ pub async fn read(run: &Run, added: &mut Value) -> Result<(), Stop> {
 }
 
 /// Drops this attempt's records, after a refusal or a takeover that lost its race.
+#[cold]
 pub fn rewind(run: &Run) {
     let (journal, before) = (&run.shared.journal, run.shared.journal.before.borrow());
     if let Ok((tree, _)) = replay("", &before, &mut |_, _| {}) {

@@ -201,7 +201,30 @@ fn accept(
         Finish::Refused(reason) => Some(&**reason),
         _ => refusal.map(|part| part.text("refusal")).filter(|_| calls == 0),
     };
-    let (finish, stop) = match (&reply.finish, refusal) {
+    let is_usual = reply.finish == Finish::Complete && refusal.is_none() && calls <= MAX_CALLS_PER_TURN;
+    let (finish, stop) = match purpose {
+        Purpose::Work if is_usual => (ReplyFinish::Complete, None),
+        _ => judge(&reply, refusal, calls, purpose),
+    };
+    if stop.is_some() || purpose == Purpose::WrapUp {
+        reply.items.retain(|item| !is_call(item));
+    }
+    if finish == ReplyFinish::Truncated {
+        mark_incomplete(&mut reply.items);
+    }
+    let calls = name_calls(run, agent, &mut reply.items);
+    let Reply { items, response_id, request_id, .. } = reply;
+    run.conversation.borrow_mut().meter.learn(run, &charge.usage, items.len());
+    run.record(Change::Reply(history::Reply { items, calls, finish, charge, response_id, request_id }));
+    attempt.tell_done();
+    brakes::warn(run);
+    Ok(stop)
+}
+
+/// How a reply that is not a plain, whole one ends, and the stop that it leads to.
+#[cold]
+fn judge(reply: &Reply, refusal: Option<&str>, calls: usize, purpose: Purpose) -> (ReplyFinish, Option<Stop>) {
+    match (&reply.finish, refusal) {
         (_, Some(reason)) => {
             let stop = Stop::new(StopKind::ModelRefusal, text!("Model refused to produce output: ", reason));
             (ReplyFinish::Refused, Some(stop.with(object! { "refusal": reason.to_owned() })))
@@ -227,22 +250,10 @@ fn accept(
         (Finish::Truncated, _) => (ReplyFinish::Truncated, None),
         (Finish::Unfinished, _) => (ReplyFinish::Unfinished, None),
         _ => (ReplyFinish::Complete, None),
-    };
-    if stop.is_some() || purpose == Purpose::WrapUp {
-        reply.items.retain(|item| !is_call(item));
     }
-    if finish == ReplyFinish::Truncated {
-        mark_incomplete(&mut reply.items);
-    }
-    let calls = name_calls(run, agent, &mut reply.items);
-    let Reply { items, response_id, request_id, .. } = reply;
-    run.conversation.borrow_mut().meter.learn(run, &charge.usage, items.len());
-    run.record(Change::Reply(history::Reply { items, calls, finish, charge, response_id, request_id }));
-    attempt.tell_done();
-    brakes::warn(run);
-    Ok(stop)
 }
 
+#[cold]
 pub fn mark_incomplete(items: &mut [Item]) {
     items
         .iter_mut()

@@ -16,7 +16,8 @@ pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, 
     if options.parent.is_some() && is_top {
         return Err(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
     }
-    let mut input = read_input(run, std::mem::take(&mut launch.input));
+    let text = std::mem::take(&mut launch.input);
+    let mut input = if options.is_text { Ok(text.into()) } else { read_input(run, text) };
     if is_top {
         shared.origin.set(run.now());
         shared.unbroken.set((0, run.now()));
@@ -26,10 +27,7 @@ pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, 
     }
     if let Some(index) = options.resume {
         if is_top {
-            let tree = open_records("saved state", options.version, &launch.records, &mut |_| {});
-            adopt_tree(run, tree.map_err(Stop::user)?);
-            shared.journal.begin_with(options.store, &launch.records);
-            shared.journal.before.replace(launch.records.clone());
+            open_state(run, &launch.records)?;
         }
         if index >= run.tree().runs.len() {
             return Err(Stop::user(crate::history::NO_SUCH_RUN.into()));
@@ -39,15 +37,7 @@ pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, 
     }
 
     let kept = input.as_mut().map(std::mem::take).unwrap_or_default();
-    let origin = run.parent.as_ref().map(|link| {
-        // A node may start its runs in another order next time, so like is counted among like.
-        let like = text!(link.key, "/", options.agent, "/", Hex(kept.fingerprint(0), 1));
-        let tree = run.tree();
-        let is_new_here =
-            |key: &String| tree.child(link.run.index(), key).is_none_or(|child| !link.opened.borrow().contains(&child));
-        let key = (1..).map(|count: usize| text!(like, "/", count)).find(is_new_here).unwrap_or_default();
-        Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
-    });
+    let origin = run.parent.as_ref().map(|link| origin_of(run, link, &kept));
     let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
     if let Some(link) = run.parent.as_ref().filter(|_| known.is_none())
         && let Some(admit) = link.admit.get()
@@ -67,16 +57,33 @@ pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, 
     Ok(input)
 }
 
+#[inline(never)]
+fn open_state(run: &Run, records: &str) -> Result<(), Stop> {
+    adopt_tree(run, open_records("saved state", run.options.version, records, &mut |_| {}).map_err(Stop::user)?);
+    run.shared.journal.begin_with(run.options.store, records);
+    run.shared.journal.before.replace(records.into());
+    Ok(())
+}
+
+#[inline(never)]
+fn origin_of(run: &Run, link: &Link, input: &Json) -> Origin {
+    // A node may start its runs in another order next time, so like is counted among like.
+    let like = text!(link.key, "/", run.options.agent, "/", Hex(input.fingerprint(0), 1));
+    let tree = run.tree();
+    let is_new_here =
+        |key: &String| tree.child(link.run.index(), key).is_none_or(|child| !link.opened.borrow().contains(&child));
+    let key = (1..).map(|count: usize| text!(like, "/", count)).find(is_new_here).unwrap_or_default();
+    Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
+}
+
 /// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.
 pub fn adopt_tree(run: &Run, tree: crate::history::Tree) {
     run.shared.origin.set(run.now().wrapping_sub(tree.elapsed));
     run.shared.tree.replace(tree);
 }
 
+#[inline(never)]
 fn read_input(run: &Run, text: String) -> Result<Value, Stop> {
-    if run.options.is_text {
-        return Ok(text.into());
-    }
     let input = Json::parse_own(&text).map_err(|error| Stop::user(text!("The input cannot be used: ", error, ".")))?;
     let reads_flows_history = input.is_null() && run.of_parent_flow("kind").is_some_and(|kind| kind != "graph");
     if run.options.flow.text("kind") != "graph" && !reads_flows_history {
@@ -138,6 +145,7 @@ fn bounds(run: &Run) -> Result<Bounds, String> {
 }
 
 /// The caller lists every decision so far. One that it has made more often than the tree has heard is a new one.
+#[inline(never)]
 fn record_new_decisions(run: &Run) {
     let heard = run.options.decisions.iter().zip(&run.tree().decisions).take_while(|(a, b)| a == b).count();
     let given = &run.options.decisions[heard..];
@@ -196,7 +204,9 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
         run.record(Change::Open(given));
         run.took_up.set(true);
-        record_new_decisions(run);
+        if !run.options.decisions.is_empty() {
+            record_new_decisions(run);
+        }
         if !added.list().is_empty() {
             run.record(Change::Input(input_items(added.clone())));
         }

@@ -34,6 +34,7 @@ impl LoopWatch {
     }
 }
 
+#[inline(never)]
 fn feed(tree: &Tree, run: usize, (repeats, seen): &mut (Repeats, usize)) {
     for (turn, response) in tree.runs[run].responses.iter().enumerate().skip(*seen) {
         for call in &tree.calls[response.calls.clone()] {

@@ -27,9 +27,7 @@ impl Job<'_> {
         // A call that was cut answers for itself, even if others like it were cut too.
         let was_cut = !self.tool.is_agent && self.run.tree().calls[self.call].status == Unknown;
         if !was_cut && self.run.tree().has_doubts() {
-            apart(parse_doubts(self.run, self.agent, self.call, self.tool_index)).await;
-            let parsed = self.ask(Ask::AsParsed, Json::Null).await.unwrap_or_default();
-            self.run.tree().calls[self.call].note_parsed(self.agent.schema_hash(self.tool_index), &parsed);
+            apart(self.parse_for_comparing()).await;
         }
         let twins = if was_cut { vec![self.call] } else { self.run.tree().unknown_twins(self.call) };
         let last = twins.last().copied().unwrap_or(self.call);
@@ -38,6 +36,12 @@ impl Job<'_> {
             return Ok(Some((key, Vec::new())));
         }
         apart(self.look_up(twins, key, is_itself)).await
+    }
+
+    async fn parse_for_comparing(&self) {
+        parse_doubts(self.run, self.agent, self.call, self.tool_index).await;
+        let parsed = self.ask(Ask::AsParsed, Json::Null).await.unwrap_or_default();
+        self.run.tree().calls[self.call].note_parsed(self.agent.schema_hash(self.tool_index), &parsed);
     }
 
     /// Asks what became of the like calls that may have acted, and answers this one unless none did.

@@ -100,6 +100,7 @@ fn list_nested<'a>(tree: &'a Tree, run: usize, list: &mut Vec<Json<'a>>) {
 
 /// What a parent's model reads of an agent that stopped short, so that it does not have the work done twice.
 /// `None` for a plain failure before anything was done.
+#[cold]
 pub fn tell_parent(tree: &Tree, child: usize, stop: &Stop) -> Option<String> {
     let log = &tree.runs[child];
     let ran: Vec<&Call> =

@@ -78,9 +78,14 @@ impl Shared {
         let applied = tree.apply(record);
         debug_assert_eq!(applied, Ok(()));
         if let Some((handle, step)) = self.steps_to.get().zip(step) {
-            for step in view::steps_changed_by(&tree, step) {
-                self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
-            }
+            self.tell_step(handle, &tree, step);
+        }
+    }
+
+    #[inline(never)]
+    fn tell_step(&self, handle: Handle, tree: &Tree, step: Step) {
+        for step in view::steps_changed_by(tree, step) {
+            self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
         }
     }
 

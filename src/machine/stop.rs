@@ -75,6 +75,7 @@ impl Stop {
         stop
     }
 
+    #[cold]
     pub fn limit(limit: Limit, max: u64, scope: usize) -> Self {
         let message = text!("Limit ", limit.key(), " (", json::to_string(&limit.shown(max)), ") exceeded");
         Self::new(StopKind::Limit, message).with(object! { "limit": limit.key() }).within(scope)
@@ -91,6 +92,7 @@ impl Stop {
     }
 
     /// Gives an error that the caller's code threw a kind of ours.
+    #[cold]
     pub fn blame(mut self, kind: StopKind, prefix: &str) -> Self {
         if self.kind == StopKind::Thrown {
             let details = Rc::make_mut(&mut self.0);

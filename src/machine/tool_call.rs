@@ -35,14 +35,19 @@ pub async fn settle(run: &Rc<Run>, agent: &Agent, call: usize, tool: Option<usiz
             if job.started.get() { apart(job.tell_end(settled)).await } else { settled }
         }
         None => {
-            let text = text!("Tool '", item.text("name"), "' not found.");
-            let worded = format_error(run, "tool_not_found", &item, &text).await?;
-            end_in_text(run, call, NotRun, worded, Some(text));
+            apart(tell_missing(run, call, item)).await?;
             Ok(())
         }
     };
     settled.map_err(|stop| stop.blame(StopKind::ToolCall, FATAL))?;
     journal::flush(run, false).await
+}
+
+async fn tell_missing(run: &Run, call: usize, item: Item) -> Result<(), Stop> {
+    let text = text!("Tool '", item.text("name"), "' not found.");
+    let worded = format_error(run, "tool_not_found", &item, &text).await?;
+    end_in_text(run, call, NotRun, worded, Some(text));
+    Ok(())
 }
 
 /// Records that a call is about to run, and waits until the store has that.
@@ -110,7 +115,7 @@ impl Job<'_> {
         }
         if is_new {
             if self.tool.input_guardrails > 0
-                && let Some(rejection) = self.guard(None).await?
+                && let Some(rejection) = apart(self.guard(None)).await?
             {
                 self.tell_start().await?;
                 return self.end(NotRun, rejection, None);
@@ -171,12 +176,7 @@ impl Job<'_> {
     async fn has_valid_arguments(&self) -> Result<bool, Stop> {
         let broken = self.run.tree().calls[self.call].broken_arguments;
         if let Some(fault) = broken {
-            let text = if matches!(fault, JsonError::TooDeep | JsonError::TooLarge) {
-                text!(NOT_JSON, " ", fault, ".")
-            } else {
-                NOT_JSON.into()
-            };
-            return self.end(NotRun, text, Some(text!("its arguments are not valid JSON: ", fault))).map(|()| false);
+            return self.refuse_broken(fault).map(|()| false);
         }
         let asking = Asking::Arguments { call: self.call, tool: self.tool_index, item: json::to_string(&self.item) };
         let fault = Asked(self.run.put(asking, Some(CALLBACK_TIMEOUT)), Ask::ParseArguments).await?;
@@ -184,6 +184,13 @@ impl Job<'_> {
             return Ok(true);
         }
         apart(self.refuse_arguments(fault)).await.map(|()| false)
+    }
+
+    #[cold]
+    fn refuse_broken(&self, fault: JsonError) -> Result<(), Stop> {
+        let is_too_much = matches!(fault, JsonError::TooDeep | JsonError::TooLarge);
+        let text = if is_too_much { text!(NOT_JSON, " ", fault, ".") } else { NOT_JSON.into() };
+        self.end(NotRun, text, Some(text!("its arguments are not valid JSON: ", fault)))
     }
 
     async fn refuse_arguments(&self, fault: Value) -> Result<(), Stop> {

@@ -199,6 +199,7 @@ impl Draft {
 }
 
 /// The ten bits of an escaped surrogate in `raw`: a first half that ends a string, or a second that starts one.
+#[cold]
 fn edge_surrogate(raw: &str, base: u32) -> Option<u32> {
     raw.as_bytes().windows(7).find_map(|window| {
         let escape = if base == 0xD800 { window.strip_suffix(b"\"") } else { window.strip_prefix(b"\"") };

@@ -112,7 +112,7 @@ impl Encoder {
         if !self.transcript.system.is_empty() {
             add_paragraph(system.to_mut(), &self.transcript.system);
         }
-        let tool_choice = tool_choice(&prepared, offer, prompt)?;
+        let tool_choice = prompt.tool_choice.map_or(Ok(None), |choice| tool_choice(&prepared, offer, choice))?;
         let (latest, shape) = (&prepared.latest, Some((prompt.output_clamp, prompt.stream, has_history)));
         if latest.shape != shape
             || latest.tool_choice.as_deref() != tool_choice
@@ -179,8 +179,8 @@ fn prepare(endpoint: &Rc<Endpoint>, offer: &Offer) -> Result<Box<Prepared>, Stri
     Ok(Box::new(Prepared { endpoint, opening, has_tools, members, latest: Default::default() }))
 }
 
-fn tool_choice<'a>(prepared: &Prepared, offer: &Offer, prompt: &Prompt<'a>) -> Result<Option<&'a str>, String> {
-    let Some(choice) = prompt.tool_choice else { return Ok(None) };
+#[inline(never)]
+fn tool_choice<'a>(prepared: &Prepared, offer: &Offer, choice: &'a str) -> Result<Option<&'a str>, String> {
     let mut hosted = offer.hosted_tools.iter().chain(offer.settings.dig("providerData.tools").list());
     let is_possible = one_of(choice, "auto none")
         || (choice == "required" && prepared.has_tools)

@@ -152,7 +152,6 @@ impl Reader {
     }
 
     #[cold]
-    #[inline(never)]
     fn unended(&self, unread: &str) -> Failure {
         let found = embedded_json(unread);
         if found.has("error errors message msg detail base_resp.status_msg") {
@@ -181,7 +180,12 @@ pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if bytes.is_empty() {
         return Cow::Borrowed("");
     }
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    str::from_utf8(bytes).map_or_else(|_| mend(bytes), Cow::Borrowed)
+}
+
+#[cold]
+fn mend(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
 }
 
 fn within_limit(bytes: usize) -> Result<(), Fault> {
@@ -281,7 +285,6 @@ fn read_event(
 }
 
 #[cold]
-#[inline(never)]
 fn read_unparsed(endpoint: &Endpoint, draft: &mut Draft, feed: &mut Feed, error: JsonError) -> Result<(), Fault> {
     let raw = feed.raw;
     match error {

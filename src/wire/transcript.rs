@@ -61,6 +61,7 @@ impl Transcript {
     }
 
     /// A transcript that goes on from this one without changing it, and holds only what follows `written`.
+    #[inline(never)]
     pub fn continuation(&self) -> Transcript {
         let Self { has_written, closed_role, .. } = *self;
         Transcript { has_written, closed_role, open: self.open.clone(), ..Transcript::default() }

@@ -65,24 +65,8 @@ pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Fe
         arguments: &arguments,
         is_typed: !call.text("type").is_empty(),
     };
-    let earlier = if is_whole { None } else { candidate(draft, &fragment).map(|at| overtaker(draft, at, &fragment)) };
-    let at = match earlier.map(|at| (at, relate(&mut draft.blocks[at], &fragment, &draft.offer))) {
-        Some((at, Relation::Continues)) => at,
-        Some((_, Relation::AddsNothing)) => return Ok(()),
-        Some((at, Relation::Restates)) => {
-            draft.blocks[at].replace_text("");
-            draft.blocks[at].progress = CallProgress::default();
-            at
-        }
-        Some((at, Relation::StartsAnother)) if fragment.name.is_empty() && draft.blocks[at].progress.named_again => {
-            let name = draft.blocks[at].name.clone();
-            let at = draft.open(Kind::Call, fragment.label)?;
-            draft.kept_bytes += name.len();
-            draft.blocks[at].name = name;
-            at
-        }
-        _ => draft.open(Kind::Call, fragment.label)?,
-    };
+    let at = if is_whole { Some(draft.open(Kind::Call, fragment.label)?) } else { place_of(draft, &fragment)? };
+    let Some(at) = at else { return Ok(()) };
     let block = &mut draft.blocks[at];
     if block.id.is_empty() {
         block.id.push_str(fragment.id);
@@ -98,6 +82,29 @@ pub(super) fn read(draft: &mut Draft, call: &Json, is_whole: bool, feed: &mut Fe
         }
     }
     Ok(())
+}
+
+/// The call that a streamed fragment adds to, which may be a new one, or `None` if it adds nothing.
+#[inline(never)]
+fn place_of(draft: &mut Draft, fragment: &Fragment) -> Result<Option<usize>, Fault> {
+    let earlier = candidate(draft, fragment).map(|at| overtaker(draft, at, fragment));
+    Ok(Some(match earlier.map(|at| (at, relate(&mut draft.blocks[at], fragment, &draft.offer))) {
+        Some((at, Relation::Continues)) => at,
+        Some((_, Relation::AddsNothing)) => return Ok(None),
+        Some((at, Relation::Restates)) => {
+            draft.blocks[at].replace_text("");
+            draft.blocks[at].progress = CallProgress::default();
+            at
+        }
+        Some((at, Relation::StartsAnother)) if fragment.name.is_empty() && draft.blocks[at].progress.named_again => {
+            let name = draft.blocks[at].name.clone();
+            let at = draft.open(Kind::Call, fragment.label)?;
+            draft.kept_bytes += name.len();
+            draft.blocks[at].name = name;
+            at
+        }
+        _ => draft.open(Kind::Call, fragment.label)?,
+    }))
 }
 
 /// The call that a fragment would continue, if it continues any.

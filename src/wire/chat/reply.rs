@@ -106,14 +106,7 @@ fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), 
     let finish = match choice.text("finish_reason") {
         "" | "null" => return Ok(()),
         "stop" | "tool_calls" if choice.get("native_finish_reason").is_null() => Finish::Complete,
-        // OpenRouter may say "tool_calls" for a reply that was cut, and keep the provider's word apart.
-        _ if choice.is("finish_reason", CUT) || choice.is("native_finish_reason", CUT) => Finish::Truncated,
-        reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
-        reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
-            return Err(fault("server_error", &text!("the reply ended with the reason \"", reason, "\"")));
-        }
-        reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
-        _ => Finish::Complete,
+        _ => unusual_finish(choice)?,
     };
     // A closing chunk may say "stop" after the one that said "length".
     if matches!(draft.finish, None | Some(Finish::Complete)) {
@@ -122,7 +115,22 @@ fn read_choice(draft: &mut Draft, choice: &Json, feed: &mut Feed) -> Result<(), 
     Ok(())
 }
 
+#[cold]
+fn unusual_finish(choice: &Json) -> Result<Finish, Fault> {
+    Ok(match choice.text("finish_reason") {
+        // OpenRouter may say "tool_calls" for a reply that was cut, and keep the provider's word apart.
+        _ if choice.is("finish_reason", CUT) || choice.is("native_finish_reason", CUT) => Finish::Truncated,
+        reason if one_of(reason, "content_filter refusal sensitive safety") => Finish::Refused(reason.to_owned()),
+        reason if one_of(reason, "error network_error abort insufficient_system_resource") => {
+            return Err(fault("server_error", &text!("the reply ended with the reason \"", reason, "\"")));
+        }
+        reason if mentions(reason, "MALFORMED_FUNCTION_CALL") => Finish::Unfinished,
+        _ => Finish::Complete,
+    })
+}
+
 /// A stream may repeat the whole message after its deltas. Only what they left out is news.
+#[cold]
 fn unstreamed(draft: &Draft, message: &Json) -> Value {
     let mut news = message.owned();
     for block in draft.blocks.iter().filter(|block| block.kind == Kind::Call || !block.text.is_empty()) {
@@ -160,12 +168,8 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
                     calls::read(draft, call, is_whole, feed)?;
                 }
             }
-            "reasoning_details" | "thinking_blocks" => {
-                let at = draft.latest(Kind::Reasoning)?;
-                let field = if key == "thinking_blocks" { "thinking_blocks" } else { "reasoning_details" };
-                let details = draft.keep(at).slot(field).elements();
-                value.list().iter().for_each(|detail| add_detail(details, detail, is_whole));
-            }
+            "reasoning_details" => add_details(draft, "reasoning_details", value, is_whole)?,
+            "thinking_blocks" => add_details(draft, "thinking_blocks", value, is_whole)?,
             "reasoning_opaque" | "encrypted_content" | "extra_content" => {
                 let at = draft.latest(Kind::Reasoning)?;
                 draft.keep(at).copy(message, "reasoning_opaque encrypted_content extra_content");
@@ -184,6 +188,7 @@ fn read_message(draft: &mut Draft, message: &Json, is_whole: bool, feed: &mut Fe
     Ok(())
 }
 
+#[inline(never)]
 fn read_reasoning(draft: &mut Draft, message: &Json, feed: &mut Feed) -> Result<(), Fault> {
     // Servers that send the reasoning under two names send the same text twice.
     let fields = ["reasoning_content", "reasoning", "reasoning_text"];
@@ -227,6 +232,14 @@ fn add_text(draft: &mut Draft, kind: Kind, field: &str, text: &str, feed: &mut F
     Ok(())
 }
 
+#[inline(never)]
+fn add_details(draft: &mut Draft, field: &'static str, given: &Json, is_whole: bool) -> Result<(), Fault> {
+    let at = draft.latest(Kind::Reasoning)?;
+    let details = draft.keep(at).slot(field).elements();
+    given.list().iter().for_each(|detail| add_detail(details, detail, is_whole));
+    Ok(())
+}
+
 /// OpenRouter and LiteLLM stream one signed block as many entries, and want it back as one.
 fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
     let is_continued = |last: &&mut Value| {
@@ -250,6 +263,7 @@ fn add_detail(details: &mut Vec<Value>, detail: &Json, is_whole: bool) {
     }
 }
 
+#[inline(never)]
 fn reasoning_item(block: &Block) -> Value {
     let mut item = object! { "type": "reasoning", "content": Vec::new() };
     if !block.text.is_empty() {

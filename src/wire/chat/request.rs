@@ -171,6 +171,7 @@ fn answer(to: &mut Transcript) -> &mut Value {
 }
 
 // A string, not a list of parts: Groq and DeepSeek take nothing else from the assistant.
+#[inline(never)]
 fn add_answer(to: &mut Transcript, text: String) {
     let message = answer(to);
     match message.get("content") {
@@ -179,6 +180,7 @@ fn add_answer(to: &mut Transcript, text: String) {
     }
 }
 
+#[inline(never)]
 fn add_reasoning(to: &mut Transcript, item: &Item) {
     let (own, text) = (item.dig("providerData.chat"), joined_words(item.get("rawContent").list()));
     if own.is_null() && (text.is_empty() || item.has("providerData")) {
