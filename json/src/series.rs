@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// A longer text is not worth keeping, as the part that repeats is a small share of it.
 const MAX_PATTERN_BYTES: usize = 2048;
-/// Keeping a text costs more than parsing it, so it is done after this many misses in a row, then twice as many, and so on.
+/// Keeping a text costs more than parsing it, so it is done after this many misses in a row, and at each doubling.
 const FIRST_MISSES: u32 = 4;
 
 #[derive(Default)]

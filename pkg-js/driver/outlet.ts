@@ -14,9 +14,6 @@ function answerJson(run: LiveRun, { kind, json }: Loose, question: Question): un
 }
 
 export class Outlet {
-  /** Of the request that is being handed over. */
-  #bytes?: Uint8Array;
-
   constructor(
     private readonly tree: Tree,
     private readonly engine: Engine,
@@ -39,17 +36,8 @@ export class Outlet {
     this.engine.target = () => target;
   }
 
-  body(piece: Uint8Array, at: number, length: number): void {
-    if (piece.length === length) this.#bytes = new Uint8Array(piece);
-    else {
-      this.#bytes ??= new Uint8Array(length);
-      this.#bytes.set(piece, at);
-    }
-  }
-
-  askFetch(handle: number, id: number): void {
-    this.tree.runs.get(handle)?.ask(id, fetchModel, { target: this.engine.target, body: this.#bytes });
-    this.#bytes = undefined;
+  askFetch(handle: number, id: number, body: Uint8Array): void {
+    this.tree.runs.get(handle)?.ask(id, fetchModel, { target: this.engine.target, body: new Uint8Array(body) });
   }
 
   askArguments(handle: number, id: number, call: number, tool: number, item: string): void {

@@ -1,6 +1,5 @@
 //! Handing the machine's outputs to `pkg-js/driver/outlet.ts`.
 
-use crate::json;
 use crate::machine::{Asking, Output};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -13,9 +12,8 @@ extern "C" {
     pub fn wake_at(deadline: f64);
     fn ask(handle: u32, id: u32, kind: &str, data: &str);
     fn target(json: &str);
-    fn body(piece: &[u8], at: usize, length: usize);
     #[wasm_bindgen(js_name = askFetch)]
-    fn ask_fetch(handle: u32, id: u32);
+    fn ask_fetch(handle: u32, id: u32, body: &[u8]);
     #[wasm_bindgen(js_name = askArguments)]
     fn ask_arguments(handle: u32, id: u32, call: usize, tool: usize, item: &str);
     #[wasm_bindgen(js_name = askExecute)]
@@ -29,9 +27,6 @@ extern "C" {
     fn provider_event(handle: u32, json: &str);
 }
 
-/// Up to this size, copying a body twice is quicker than a call for each piece.
-const JOINED_BYTES: usize = 8 << 10;
-
 thread_local! {
     /// Most requests go where the last one went, which the host remembers.
     static TARGET: Cell<Option<Rc<str>>> = const { Cell::new(None) };
@@ -40,22 +35,11 @@ thread_local! {
 pub fn hand_over(output: Output) {
     match output {
         Output::Ask(handle, id, Asking::Json(kind, data)) => ask(handle, id, kind.name(), &data),
-        Output::Ask(handle, id, Asking::Fetch { target: next, body: pieces }) => {
+        Output::Ask(handle, id, Asking::Fetch { target: next, body }) => {
             if TARGET.replace(Some(next.clone())).is_none_or(|last| !Rc::ptr_eq(&last, &next)) {
                 target(&next);
             }
-            let length = pieces.iter().map(|piece| piece.len()).sum();
-            if length <= JOINED_BYTES {
-                let mut joined = Vec::with_capacity(length);
-                pieces.iter().for_each(|piece| json::put(&mut joined, piece));
-                body(&joined, 0, length);
-            } else {
-                pieces.iter().fold(0, |at, piece| {
-                    body(piece, at, length);
-                    at + piece.len()
-                });
-            }
-            ask_fetch(handle, id);
+            ask_fetch(handle, id, &body);
         }
         Output::Ask(handle, id, Asking::Arguments { call, tool, item }) => ask_arguments(handle, id, call, tool, &item),
         Output::Ask(handle, id, Asking::Execute { call, key, room, timeout }) => {

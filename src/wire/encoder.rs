@@ -47,7 +47,7 @@ pub(super) struct Layout {
 pub struct Prepared {
     endpoint: Rc<Endpoint>,
     /// The body's opening brace and its tools.
-    opening: Rc<Vec<u8>>,
+    opening: Vec<u8>,
     has_tools: bool,
     /// The body's other members.
     members: Value,
@@ -58,7 +58,7 @@ pub struct Prepared {
 #[derive(Default)]
 struct Middle {
     /// The history is the last of them, and is left open for the written messages.
-    members: Rc<Vec<u8>>,
+    members: Vec<u8>,
     output_limit: Option<u64>,
     /// The clamp, whether it is streamed, and whether there is a history.
     shape: Option<(Option<u64>, bool, bool)>,
@@ -92,21 +92,13 @@ impl Encoder {
         self.seen = items.len();
 
         let say = |to: &mut Transcript, text: &str| add_items(endpoint, to, &[Item::user(text.to_owned())]);
-        let mut ending = match prompt.note {
-            Some(note) => {
-                let mut tail = self.transcript.continuation();
-                say(&mut tail, note)?;
-                [&tail.written[..], &tail.open_bytes()].concat()
-            }
-            None => {
-                if format.needs_user_turn(endpoint, &self.transcript) {
-                    say(&mut self.transcript, CONTINUE)?;
-                }
-                self.transcript.open_bytes()
-            }
-        };
-        let has_history = !ending.is_empty() || !self.transcript.is_empty();
-        json::put(&mut ending, b"]}");
+        let mut continuation = None;
+        if let Some(note) = prompt.note {
+            say(continuation.insert(self.transcript.continuation()), note)?;
+        } else if format.needs_user_turn(endpoint, &self.transcript) {
+            say(&mut self.transcript, CONTINUE)?;
+        }
+        let has_history = !continuation.as_ref().unwrap_or(&self.transcript).is_empty();
 
         let mut system = Cow::Borrowed(prompt.instructions.unwrap_or(""));
         if !self.transcript.system.is_empty() {
@@ -122,7 +114,7 @@ impl Encoder {
             prepared.latest = Middle { shape, ..middle(endpoint, &turn, prepared.members.clone(), has_history) };
         }
         let Middle { members, output_limit, .. } = &prepared.latest;
-        let body = [prepared.opening.clone(), members.clone(), self.transcript.written.clone(), Rc::new(ending)];
+        let body = self.transcript.body([&prepared.opening, members], continuation);
         let request = Request { body, output_limit: *output_limit };
         offer.encoded.set(Some(prepared));
         Ok(request)
@@ -142,7 +134,7 @@ fn middle(endpoint: &Endpoint, turn: &Turn, mut body: Value, has_history: bool) 
         members.push(b',');
     }
     let (tool_choice, system) = (turn.tool_choice.map(json::copy), json::copy(turn.system));
-    Middle { members: Rc::new(members), output_limit: layout.output_limit, shape: None, tool_choice, system }
+    Middle { members, output_limit: layout.output_limit, shape: None, tool_choice, system }
 }
 
 /// Stands in for the user where a provider insists that the user speaks.
@@ -175,8 +167,7 @@ fn prepare(endpoint: &Rc<Endpoint>, offer: &Offer) -> Result<Box<Prepared>, Stri
         // OpenAI refuses this without tools.
         members.take("parallel_tool_calls");
     }
-    let (endpoint, opening) = (endpoint.clone(), Rc::new(opening));
-    Ok(Box::new(Prepared { endpoint, opening, has_tools, members, latest: Default::default() }))
+    Ok(Box::new(Prepared { endpoint: endpoint.clone(), opening, has_tools, members, latest: Default::default() }))
 }
 
 #[inline(never)]

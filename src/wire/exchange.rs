@@ -75,8 +75,8 @@ pub struct Prompt<'a> {
     pub stream: bool,
 }
 
-/// UTF-8 pieces to be joined. The history's piece is shared, not copied.
-pub type Body = [Rc<Vec<u8>>; 4];
+/// UTF-8. The encoder builds the next one in the same place, once this has been dropped.
+pub type Body = Rc<Vec<u8>>;
 
 pub struct Request {
     pub body: Body,

@@ -1,13 +1,17 @@
 //! A history in a protocol's own messages. All but the last are already bytes.
 
+use super::Body;
 use crate::json::{self, Value};
 use crate::object;
+use std::mem::{replace, take};
 use std::rc::Rc;
 
 #[derive(Default)]
 pub(super) struct Transcript {
-    /// Finished messages, with commas between.
-    pub written: Rc<Vec<u8>>,
+    /// Finished messages, with commas between, and around them what else the last request had.
+    written: Body,
+    head_bytes: usize,
+    ending_bytes: usize,
     /// Whether a message has been finished, here or in the transcript that this one continues.
     has_written: bool,
     /// The last message, which the next item may still join.
@@ -35,10 +39,18 @@ impl Transcript {
 
     /// Finishes the last message and starts `message`.
     pub fn push(&mut self, message: Value) {
-        let finished = std::mem::replace(&mut self.open, message);
+        let finished = replace(&mut self.open, message);
         if !finished.is_null() {
-            write_message(Rc::make_mut(&mut self.written), &finished, std::mem::replace(&mut self.has_written, true));
+            let follows_another = replace(&mut self.has_written, true);
+            write_message(self.without_ending(), &finished, follows_another);
         }
+    }
+
+    #[inline(never)]
+    fn without_ending(&mut self) -> &mut Vec<u8> {
+        let out = Rc::make_mut(&mut self.written);
+        out.truncate(out.len() - take(&mut self.ending_bytes));
+        out
     }
 
     /// Adds a message that nothing can join, which saves writing it again for the next request.
@@ -67,11 +79,33 @@ impl Transcript {
         Transcript { has_written, closed_role, open: self.open.clone(), ..Transcript::default() }
     }
 
-    /// The last message, as it would follow `written`.
-    pub fn open_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        write_message(&mut bytes, &self.open, self.has_written);
-        bytes
+    /// `head`, the messages, those of a `continuation`, and the closing brackets. The finished messages stay where they
+    /// are unless the head's length has changed.
+    pub fn body(&mut self, head: [&[u8]; 2], continuation: Option<Transcript>) -> Body {
+        let length = head[0].len() + head[1].len();
+        let (before, has_written, open) =
+            (replace(&mut self.head_bytes, length), self.has_written, take(&mut self.open));
+        let out = self.without_ending();
+        if length != before {
+            let end = out.len();
+            // For the room.
+            head.iter().for_each(|piece| json::put(out, piece));
+            out.copy_within(before..end, length);
+            out.truncate(end - before + length);
+        }
+        out[..head[0].len()].copy_from_slice(head[0]);
+        out[head[0].len()..length].copy_from_slice(head[1]);
+        let end = out.len();
+        match continuation {
+            Some(more) => {
+                json::put(out, &more.written);
+                write_message(out, &more.open, more.has_written);
+            }
+            None => write_message(out, &open, has_written),
+        }
+        json::put(out, b"]}");
+        (self.ending_bytes, self.open) = (out.len() - end, open);
+        self.written.clone()
     }
 }
 

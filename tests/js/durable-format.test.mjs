@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { inspectState, RunState, run } from 'flyball';
+import { inspectState, NOT_RUN, RunState, run } from 'flyball';
 import { flowState } from 'flyball/flows';
 import { inspectRun, memoryStore, storeSession } from 'flyball/stores';
 import { essenceOf, SAMPLES, starterOf } from '../fixtures/format/samples.mjs';
@@ -15,6 +15,8 @@ import {
   refundDesk,
   runApproving,
 } from './durable/refund-desk.mjs';
+import { agentOn, spyTool } from './support/agents.mjs';
+import { call as callOf, say, scriptedChat } from './support/chat.mjs';
 import { refusal } from './support/failures.mjs';
 
 const FIXTURES = new URL('../fixtures/format/', import.meta.url);
@@ -61,6 +63,20 @@ for (const version of readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)
     assert.deepEqual((await storeSession(store, 'chat').getItems()).slice(0, history.length), history);
   });
 }
+
+test('v1 has a call in doubt whose repeat is found under another spelling, and keeps its key', async () => {
+  const properties = { order: { type: 'number' }, note: { type: 'string' } };
+  const options = { parameters: { type: 'object', properties, required: ['order'] }, strict: true };
+  const keysOf = async (more) => {
+    const refund = spyTool('refund', undefined, { ...options, ...more });
+    const agent = agentOn(scriptedChat([callOf('refund', { order: 7, note: null }), say('Done')]), [refund]);
+    await run(agent, await RunState.fromString(agent, textOf('v1/doubted-schema.state.json')));
+    return refund.seen.map(({ details }) => details.idempotencyKey);
+  };
+  assert.deepEqual(await keysOf(), []);
+  const verdicts = [undefined, NOT_RUN];
+  assert.deepEqual(await keysOf({ reconcile: () => verdicts.shift() }), ['2e51e47d16b5149359604e971c10fa74']);
+});
 
 test('the current version has fixtures and documentation for every type of record', async () => {
   const { version } = (await run(plannedAgent('desk', [], localWorld()), 'Go.')).state.toJSON();

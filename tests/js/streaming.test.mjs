@@ -38,9 +38,10 @@ test('a reader of text that is far behind gets every piece, some of them joined'
 
 test('text that arrives a byte at a time comes out whole', async () => {
   const text = '注文は😀です';
-  const byByte = (...request) => ({
-    chunks: [...Buffer.from(say(text)(...request).chunks.join(''))].map((it) => [it]),
-  });
+  async function* bytesOf(chunks) {
+    for (const byte of Buffer.from(chunks.join(''))) yield idle([byte]);
+  }
+  const byByte = (...request) => ({ chunks: bytesOf(say(text)(...request).chunks) });
   const result = await streamed([byByte]);
   assert.equal((await collect(result.toTextStream())).join(''), result.finalOutput);
   assert.equal(result.finalOutput, text);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { setImmediate as idle } from 'node:timers/promises';
 import { Agent, anthropic, gemini, openaiChat, openaiResponses, run, tool } from 'flyball';
 
 const MODELS = { chat: openaiChat, responses: openaiResponses, anthropic, gemini };
@@ -24,9 +25,11 @@ const SPLITS = {
 
 function respond({ status, headers, body }, nextSize) {
   let rest = new TextEncoder().encode(body);
-  function pull(controller) {
+  async function pull(controller) {
     if (rest.length === 0) return controller.close();
     const size = nextSize();
+    // Chunks that come without a pause are joined before they are read.
+    if (size % 2) await idle();
     controller.enqueue(rest.slice(0, size));
     rest = rest.subarray(size);
   }

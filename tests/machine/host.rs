@@ -105,7 +105,7 @@ impl Host {
                         return answer(Answer::Json(String::new()));
                     }
                     Asking::Fetch { body, .. } => {
-                        let bytes: Vec<u8> = body.iter().flat_map(|piece| piece.iter().copied()).collect();
+                        let bytes = body.to_vec();
                         Event::Request(id, serde_json::from_slice(&bytes).unwrap())
                     }
                     Asking::Execute { call, key, .. } => {

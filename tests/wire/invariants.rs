@@ -43,7 +43,7 @@ pub fn read(endpoint: Endpoint, head: &Head, body: &[u8], chunk_size: usize) -> 
 }
 
 pub fn body_text(request: &Request) -> String {
-    String::from_utf8(request.body.iter().flat_map(|piece| piece.iter().copied()).collect()).expect("UTF-8")
+    String::from_utf8(request.body.to_vec()).expect("UTF-8")
 }
 
 /// The outcome does not depend on how the bytes are split, no failure shows the key, and whatever was read can be
