@@ -84,7 +84,7 @@ export type AgentToolOptions<
   resumeState?: { contextStrategy?: 'merge' };
   /** Receives the nested run's events one at a time. What it throws is ignored. */
   onStream?: StreamHandler<TAgent>;
-  /** Events wait for `onStream` without a cap; the run's limits bound them. */
+  /** No event is dropped: the nested run waits while `onStream` is far behind. */
   onStreamMaxPendingEvents?: null;
 };
 

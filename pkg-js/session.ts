@@ -1,6 +1,7 @@
 import type { RunContext } from './context.js';
 import { copy } from './copy.js';
 import { checkOptions, listOf, STRING } from './options.js';
+import { replaces } from './stores/batches.js';
 import { saveKeyOf } from './stores/save-key.js';
 import type { AgentInputItem, Awaitable } from './types/index.js';
 
@@ -56,10 +57,9 @@ export class MemorySession implements Session {
 
   async addItems(items: AgentInputItem[]): Promise<void> {
     const [key, added] = [saveKeyOf(items), copy(items)];
-    // Two callers of one durable run may both write a batch. The one that got further has at least as many items.
     const earlier = this.batches.get(key);
     if (earlier) {
-      if (added.length < earlier.length || JSON.stringify(added) === JSON.stringify(earlier)) return;
+      if (!replaces(added, earlier)) return;
       const replaced = new Set(earlier);
       this.items = this.items.filter((item) => !replaced.has(item));
     }

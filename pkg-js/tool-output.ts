@@ -2,6 +2,7 @@ import { isRecord } from './options.js';
 import type { InputPart, Loose } from './types/index.js';
 
 const PREVIEW_BYTES = 20;
+const LARGE_BYTES = 1 << 16;
 const MAX_DEPTH = 200;
 /** How often objects may be written a second time. Unbounded, a densely linked graph would take forever. */
 const MAX_REPEATS = 10_000;
@@ -14,13 +15,20 @@ export class RemoteFailure {
   ) {}
 }
 
+/** Takes room for an image or a file of this many bytes. If there is none, gives what to say in its place. */
+type MediaRoom = (bytes: number) => string | undefined;
+
 /** What the model reads for a tool's return value: content parts if it is made of them, or else text. Never throws. */
-export function toToolOutput(value: unknown): string | InputPart[] {
-  if (typeof value === 'string') return value;
+export function toToolOutput(value: unknown, refusalOf: MediaRoom): string | InputPart[] {
   try {
     const list = Array.isArray(value) ? value : [value];
-    const parts = toPart(list[0]) && Array.from(list, toPart);
-    if (parts?.every((part) => part !== undefined)) return parts;
+    const parts: InputPart[] = [];
+    for (const entry of list) {
+      const part = toPart(entry, refusalOf);
+      if (!part) break;
+      parts.push(part);
+    }
+    if (parts.length && parts.length === list.length) return parts;
   } catch {
     // A getter threw, so this is no content part. `toText` keeps what can be read.
   }
@@ -31,10 +39,21 @@ export function toToolOutput(value: unknown): string | InputPart[] {
 export function toText(value: unknown): string {
   try {
     if (typeof value !== 'object') return String(value);
-    return previewOf(value) ?? String(JSON.stringify(value, (_key, member) => previewOf(member) ?? member));
+    return previewOf(value) ?? String(JSON.stringify(value, withPreviews));
   } catch {
     return String(JSON.stringify(salvage(value)));
   }
+}
+
+function withPreviews(_key: string, value: Loose): unknown {
+  const shown = previewOf(value) ?? value;
+  // A replacer sees a Buffer only after its `toJSON` has made a number of each byte. `salvage` looks first.
+  if (shown && typeof shown === 'object' && Object.values(shown).some(isLargeBuffer)) throw new RangeError();
+  return shown;
+}
+
+function isLargeBuffer(value: Loose): boolean {
+  return ArrayBuffer.isView(value) && value.byteLength > LARGE_BYTES && 'toJSON' in value;
 }
 
 /** Text for the values that JSON has no form for. */
@@ -78,39 +97,44 @@ function salvage(root: unknown): unknown {
 
 function ownJson(value: { toJSON?: () => unknown }): unknown {
   try {
-    const json = value.toJSON ? value.toJSON() : value;
+    const json = previewOf(value) ?? (value.toJSON ? value.toJSON() : value);
     return previewOf(json) ?? json;
   } catch {
     return value;
   }
 }
 
-function toPart(value: Loose): InputPart | undefined {
+function toPart(value: Loose, refusalOf: MediaRoom): InputPart | undefined {
   if (!isRecord(value as unknown)) return;
   const { type } = value;
+  // MCP puts an image's `data` and `mimeType` on the part itself.
+  const media = type === 'image' ? (value.image ?? value) : type === 'file' && value.file;
+  const refusal = media && refusalOf(sizeOf(media.data ?? media.url ?? media));
+  if (refusal) return { type: 'input_text', text: refusal };
   let part: Record<string, unknown> | undefined;
   if (type === 'text' && typeof value.text === 'string') {
     part = { text: value.text };
   } else if (type === 'image') {
-    // MCP puts `data` and `mimeType` on the part itself.
-    const source = value.image ?? value;
     const image =
-      textOf(source) ??
-      (value.image && textOf(source.url)) ??
-      inline(source, value) ??
-      uploaded(source.fileId ?? value.image?.id);
+      textOf(media) ??
+      (value.image && textOf(media.url)) ??
+      inline(media, value) ??
+      uploaded(media.fileId ?? value.image?.id);
     part = image && { image, detail: textOf(value.detail) };
   } else if (type === 'file' && value.file) {
-    const source = value.file;
-    const filename = textOf(source.filename);
-    const data = filename && source.mediaType ? inline(source, value) : undefined;
-    const file =
-      textOf(source) ?? data ?? (textOf(source.url) ? { url: source.url } : uploaded(source.id ?? source.fileId));
+    const filename = textOf(media.filename);
+    const data = filename && media.mediaType ? inline(media, value) : undefined;
+    const file = textOf(media) ?? data ?? (textOf(media.url) ? { url: media.url } : uploaded(media.id ?? media.fileId));
     part = file && { file, filename };
   }
   if (!part) return;
   if (isRecord(value.providerData)) part.providerData = salvage(value.providerData);
   return { type: `input_${type}`, ...part } as InputPart;
+}
+
+/** In bytes. Long text is base64. */
+function sizeOf(data: unknown): number {
+  return typeof data === 'string' ? (data.length * 3) / 4 : data instanceof Uint8Array ? data.length : 0;
 }
 
 function textOf(value: unknown): Loose {
@@ -129,8 +153,10 @@ function inline(source: Loose, part: Loose): string | undefined {
 }
 
 export function toBase64(bytes: Uint8Array): string {
-  let binary = '';
-  // In slices, since each byte is an argument on the stack.
-  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
-  return btoa(binary);
+  let text = '';
+  // In slices of whole groups of three, since each byte is an argument on the stack.
+  for (let at = 0; at < bytes.length; at += 6144) {
+    text += btoa(String.fromCharCode.apply(null, bytes.subarray(at, at + 6144) as Loose));
+  }
+  return text;
 }

@@ -18,9 +18,9 @@ use xxhash_rust::xxh64::xxh64;
 pub use parse::{JsonError, MAX_DEPTH};
 pub use series::Series;
 pub use typed::{Reading, Typed, Writable, camel_case, close_at, write_after};
-pub use write::{put, to_string, write, write_count, write_text};
+pub use write::{put, put_text, to_string, write, write_count, write_text};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub enum Json<'a> {
     #[default]
     Null,
@@ -30,6 +30,19 @@ pub enum Json<'a> {
     Str(Cow<'a, str>),
     List(Vec<Json<'a>>),
     Map(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+// A derived one would be compiled into each crate that uses it.
+impl Clone for Json<'_> {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        match self {
+            Json::Str(Cow::Borrowed(text)) => Json::Str(Cow::Borrowed(text)),
+            Json::List(items) => Json::List(items.to_vec()),
+            Json::Map(entries) => Json::Map(entries.to_vec()),
+            _ => self.owned(),
+        }
+    }
 }
 
 /// A tree that owns its text.

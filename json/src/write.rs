@@ -73,6 +73,12 @@ pub fn put(out: &mut Vec<u8>, bytes: &[u8]) {
     }
 }
 
+/// As `put`. `push_str` would double a large text's room.
+pub fn put_text(out: &mut String, text: &str) {
+    // SAFETY: whole characters are added.
+    put(unsafe { out.as_mut_vec() }, text.as_bytes());
+}
+
 /// The end of `out`, after which there is room for `count` bytes.
 #[inline(always)]
 fn room(out: &mut Vec<u8>, count: usize) -> *mut u8 {

@@ -58,9 +58,14 @@ export function abandon(engine: Engine, cause: unknown): void {
   }
 }
 
-/** One call that belongs to no live run. With much `text` it has an instance of its own, as it may run out of memory. */
+/** Much `text` gets an instance of its own, as reading it may run out of memory. */
+export function engineFor(text: string): Engine {
+  return text.length > SWOLLEN_BYTES / 8 ? newEngine() : currentEngine();
+}
+
+/** One call that belongs to no live run. */
 export function useEngine<T>(text: string, call: (wasm: Bindings) => T): T {
-  const engine = text.length > SWOLLEN_BYTES / 8 ? newEngine() : currentEngine();
+  const engine = engineFor(text);
   try {
     return call(engine.wasm);
   } catch (cause) {

@@ -9,13 +9,16 @@ import { RunState } from '../state.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import { loadModules } from '../wasm/index.js';
 import { AgentDirectory } from './directory.js';
+import { engineFor } from './engine.js';
 import { toError } from './failure.js';
 import { LINK } from './link.js';
 import { LiveRun } from './live-run.js';
 import { knownOffer } from './offer.js';
 import { Send } from './protocol.js';
 import type { Answerer, Question } from './question.js';
+import { listen } from './signals.js';
 import { Tree } from './tree.js';
+import { Watch } from './watch.js';
 
 const GRACE_MS = 1000;
 const AGENT: Rule = [(it) => (it as Loose)?.asTool, 'an Agent'];
@@ -28,6 +31,8 @@ export type Launch = {
   options?: object;
   /** In place of an agent: `spec` goes to `src/flow`, and `answer` takes its questions. */
   flow?: { name: string; spec: object; answer: Answerer };
+  /** The state's run was lost to a trap, and is only to be stopped and saved to its session. */
+  hasTrapped?: true;
 };
 
 /** It waits only if the wasm is not loaded yet. */
@@ -39,7 +44,8 @@ export function launch(what: Launch): LiveRun | Promise<LiveRun> {
   return loading ? unlessAborted(loading, (options as Settings).signal).then(() => start(what)) : start(what);
 }
 
-function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
+function start(what: Launch): LiveRun {
+  const { runner, agent, input, options = {}, flow, hasTrapped } = what;
   const { given, link } = splitLink(options);
   const parent = link?.run;
   const saved = input instanceof RunState ? (input as RunState<Loose, AnyAgent>) : undefined;
@@ -49,7 +55,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     throw new UserError("A run that is started with a tool's `details` cannot go on with a state from another run.");
   }
 
-  const tree = parent?.tree ?? new Tree(saved?.records);
+  const tree = parent?.tree ?? new Tree(saved?.records, hasTrapped && saved && engineFor(saved.records.text()));
   let refusal: number | undefined;
   let settings: Settings | undefined;
   let inputText = '';
@@ -77,8 +83,8 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
   const run = new LiveRun(tree, runner, settings, state, flow?.answer, parent);
   // The agents of a flow speak on the flow's stream.
   run.sink ??= link?.sink;
-  const observes = !parent && Boolean(settings.observers?.length);
-  if (observes) tree.watch = { observers: settings.observers as RunObserver[], steps: new Map() };
+  const observes = !parent && !hasTrapped && Boolean(settings.observers?.length);
+  if (observes) tree.watch = new Watch(settings.observers as RunObserver[], run);
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution, errorHandlers } = settings;
   const { decisions } = state.runContext;
   const rate = ownRate(settings, parent);
@@ -92,6 +98,7 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
       concurrency: forJson(toolExecution?.maxFunctionToolConcurrency),
     },
     refusal,
+    hasTrapped,
     parent: link?.id,
     resume: saved?.index,
     version: saved?.records.version,
@@ -111,6 +118,13 @@ function start({ runner, agent, input, options = {}, flow }: Launch): LiveRun {
     guardsBeforeApproval: toolExecution?.preApprovalInputGuardrails,
   };
   if (store) state.durable = () => ({ store, runId });
+  // A durable run is saved when it is called again, and another caller may have it by now.
+  else if (settings.session && !parent && !hasTrapped) {
+    run.salvage = async () => {
+      const again = { ...options, stream: false, signal: signal?.aborted ? undefined : signal };
+      return start({ ...what, input: state, options: again, hasTrapped: true }).ended;
+    };
+  }
   run.starts = rate?.starts;
   bind(run, signal);
   tree.prepareStart(run.handle, runId, JSON.stringify(loopOptions), inputText, records);
@@ -205,18 +219,17 @@ function bind(run: LiveRun, signal: AbortSignal | undefined): void {
   const { input, output, tool_input, tool_output } = state.guardrailResults;
   const verdicts = [input, output, tool_input, tool_output];
   const counts = [input.length, output.length, tool_input.length, tool_output.length];
-  const abort = (): void => run.abort(signal?.reason);
+  const stopListening = signal && listen(signal, () => run.abort(signal.reason));
   const decide = (decision: object): void => tree.send(Send.decide, 0, JSON.stringify(decision));
   // V8 takes a function that is assigned where it is written for a lasting one, which keeps the run in memory.
   const unbind = (tookUp: boolean): void => {
-    signal?.removeEventListener('abort', abort);
+    stopListening?.();
     if (context.onDecision === decide) context.onDecision = undefined;
     state.isRunning = false;
     if (tookUp) return;
     state.pendingInput = [...pendingInput, ...state.pendingInput];
     for (const [at, list] of verdicts.entries()) list.length = counts[at];
   };
-  signal?.addEventListener('abort', abort);
   if (!run.parent) context.onDecision = decide;
   state.isRunning = true;
   state.pendingInput = [];

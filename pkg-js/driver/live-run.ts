@@ -1,38 +1,24 @@
 // The JavaScript side of one run: the caller's objects, the pump that calls into them, and the exit.
 import type { RunContext } from '../context.js';
 import { SystemError } from '../errors.js';
-import {
-  RunAgentUpdatedStreamEvent,
-  RunItemStreamEvent,
-  type RunItemStreamEventName,
-  RunRawModelStreamEvent,
-} from '../events.js';
+import { RunRawModelStreamEvent } from '../events.js';
 import type { BudgetWarning, RunReport, RunStep } from '../report.js';
 import type { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import type { RunState } from '../state.js';
-import type { AgentInputItem, AnyAgent, Loose, StreamEvent } from '../types/index.js';
+import type { AgentInputItem, AnyAgent, Awaitable, Loose, StreamEvent } from '../types/index.js';
 import type { OpenCall } from './answers/tools.js';
+import { hearEvent } from './events.js';
 import { describeThrown, toError, withState } from './failure.js';
-import { toModelResponse, toRunItem, toUsage } from './items.js';
+import { toUsage } from './items.js';
 import type { Offer } from './offer.js';
 import { Piece } from './piece.js';
-import { type Entry, type Exit, Part, type RequestCounts, type Restored, Send, Tell } from './protocol.js';
+import { type Exit, Part, type RequestCounts, type Restored, Send, Tell } from './protocol.js';
 import { type Answerer, Question } from './question.js';
 import { EventQueue, type EventSink } from './stream.js';
-import type { Tree, Watch } from './tree.js';
+import type { Tree } from './tree.js';
 
 export type Ended = { output: unknown; interrupted: boolean; cancelled: boolean; report(): RunReport };
-
-const EVENT_NAMES: Partial<Record<Entry['kind'], RunItemStreamEventName>> = {
-  message: 'message_output_created',
-  reasoning: 'reasoning_item_created',
-  tool_call: 'tool_called',
-  tool_output: 'tool_output',
-  handoff_call: 'handoff_requested',
-  handoff_output: 'handoff_occurred',
-  approval: 'tool_approval_requested',
-};
 
 export class LiveRun {
   readonly handle: number;
@@ -51,17 +37,24 @@ export class LiveRun {
   /** As a custom model last got it. */
   history?: AgentInputItem[];
   readonly calls = new Map<number, OpenCall>();
+  /** The length of the results that were cut, and the calls whose own values are too much to keep. */
+  cutLength = 0;
+  bulkyCalls?: number[];
   /** The latest text that was parsed as the agent's output type. */
   parsed?: { text: string; value: unknown };
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
+  /** Saves to its session what it had done before a trap. */
+  salvage?: () => Promise<unknown>;
+  /** The latest, if the tree has observers. */
+  modelStep?: RunStep;
   /** Of the message whose text is being streamed. */
-  #itemId?: string;
+  itemId?: string;
   #jobs: (Question | (() => void))[] = [];
   #isPumping = false;
   #wakePump?: () => void;
   #accept?: () => void;
-  #outcome?: () => Ended;
+  #outcome?: () => Awaitable<Ended>;
   #aborted?: { reason: unknown };
 
   constructor(
@@ -173,25 +166,12 @@ export class LiveRun {
     this.tree.send(Send.fail, this.handle, describeThrown(error), this.tree.keep(error));
   }
 
-  /** Does the work of a model call or a tool call inside the observers' wrappers. */
-  async around(step: RunStep | undefined, work: () => Promise<void>): Promise<void> {
-    let started: Promise<void> | undefined;
-    let wrapped = (): Promise<void> => (started ??= work());
-    const { observers, steps } = this.tree.watch as Watch;
-    for (const observer of observers) {
-      const inner = wrapped;
-      if (observer.around) wrapped = async () => void (await observer.around?.(step as RunStep, inner, steps));
-    }
-    await wrapped();
-    await (started ?? Promise.reject(new SystemError("An observer's `around` did not call `work`.")));
-  }
-
   emitRaw(data: StreamEvent): void {
     this.sink?.push(new RunRawModelStreamEvent(data, this.offer?.source));
   }
 
   hearText(delta: string): void {
-    this.sink?.push(new Piece(delta, false, this.#itemId, this.offer?.source));
+    this.sink?.push(new Piece(delta, false, this.itemId, this.offer?.source));
   }
 
   hearProvider(json: string): void {
@@ -199,36 +179,19 @@ export class LiveRun {
   }
 
   hear(kind: number, data: Loose): void {
-    if (kind === Tell.event) this.#hearEvent(data);
+    if (kind === Tell.event) hearEvent(this, data);
     else if (kind === Tell.restored) this.tree.afterCall(() => this.#hearRestored(data));
-    else if (kind === Tell.step) this.#hearStep(data);
+    else if (kind === Tell.step) this.tree.watch?.hear(data);
     else if (kind === Tell.exit) this.exit(data);
     else if (kind === Tell.opened) {
       this.state.index = data;
+      if (this.tree.watch) this.tree.watch.runs[data] = this;
       this.#accept?.();
     } else {
       const warning: BudgetWarning = { type: 'budget_warning', ...data };
       this.sink?.push(warning as Loose);
       for (const observer of this.tree.watch?.observers ?? []) this.pump(() => observer.onWarning?.(warning));
     }
-  }
-
-  #hearEvent(event: Loose): void {
-    if (event.type === 'started' || event.type === 'itemId') this.#itemId = event.itemId;
-    if (event.type === 'itemId') return;
-    if (event.type === 'reasoning') this.emitRaw({ type: 'reasoning_delta', delta: event.delta });
-    else if (event.type === 'started') this.emitRaw({ type: 'response_started' });
-    else if (event.type === 'agent')
-      this.sink?.push(new RunAgentUpdatedStreamEvent(this.state.agents.find(event.agent)));
-    else if (event.type === 'done') {
-      const { responseId: id = '', ...response } = toModelResponse(event.response);
-      this.emitRaw({ type: 'response_done', response: { id, ...response } as Loose });
-    } else if (event.type === 'item') {
-      const item = toRunItem(event.entry, this.state);
-      const name =
-        item.type === 'compaction_item' ? 'compaction_item_created' : EVENT_NAMES[(event.entry as Entry).kind];
-      if (name) this.sink?.push(new RunItemStreamEvent(name, item));
-    } else this.sink?.push(event);
   }
 
   hearUsage(request: RequestCounts): void {
@@ -252,19 +215,6 @@ export class LiveRun {
     if (this.parent) return;
     if (!context.decisions.length) context.decisions.push(...decisions);
     for (const request of requests.slice(context.usage.requests)) this.hearUsage(request);
-  }
-
-  #hearStep(step: RunStep): void {
-    const { steps, observers } = this.tree.watch as Watch;
-    if (step.kind === 'model') {
-      const model: Loose = [...this.tree.runs.values()].find((run) => `run-${run.state.index}` === step.parentId)?.offer
-        ?.model;
-      if (model?.protocol) Object.assign(step, { model: model.model, protocol: model.protocol });
-      else if (model?.modelId) Object.assign(step, { model: model.modelId, protocol: model.provider });
-    }
-    if (step.endMs === null) steps.set(step.id, step);
-    else steps.delete(step.id);
-    for (const observer of observers) this.pump(() => observer.onStep?.(step, steps));
   }
 
   exit({ run, agent, output, error, report: text, passedUp, tookUp }: Exit): void {
@@ -297,15 +247,18 @@ export class LiveRun {
     let report: RunReport | undefined;
     const known = (): RunReport => (report ??= { ...this.state.report, reason: 'error', message, diagnosis: message });
     this.state.agentAtExit = undefined;
-    this.#finish(true, () => {
+    this.#finish(true, async () => {
+      await this.salvage?.().catch(() => {});
       this.failed = { output: undefined, interrupted: false, cancelled: false, report: known };
       const error = new SystemError(message, undefined, cause);
       throw this.state.records.text() ? withState(error, this.state, known) : error;
     });
   }
 
-  #finish(tookUp: boolean, outcome: () => Ended): void {
-    this.tree.runs.delete(this.handle);
+  #finish(tookUp: boolean, outcome: () => Awaitable<Ended>): void {
+    const { runs, watch } = this.tree;
+    runs.delete(this.handle);
+    if (watch?.runs[this.state.index] === this) watch.runs[this.state.index] = undefined;
     this.#outcome = outcome;
     this.pump(() => this.onExit?.(tookUp));
   }

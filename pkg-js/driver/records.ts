@@ -15,6 +15,7 @@ export class Records {
   /** The tree while it is running. It has the newest records, and a view from it saves a replay. */
   live?: { readKept(): void; view(run: number, part: number): string | undefined };
   private views?: Map<number, unknown>;
+  private nestedReplays = 0;
 
   constructor(
     public version: number,
@@ -39,23 +40,26 @@ export class Records {
   }
 
   view<T>(run: number, part: number): T {
-    const keyOf = (part: number): number => run * 8 + part;
+    const keyOf = (run: number, part: number): number => run * 8 + part;
     this.live?.readKept();
-    const known = this.views?.get(keyOf(part));
+    const known = this.views?.get(keyOf(run, part));
     if (known) return known as T;
     const live = this.live?.view(run, part);
     // Whoever reads the items or restores a run nearly always asks for the agent next, and the replay is the costly part.
     const parts = live || (part !== Part.items && part !== Part.restored) ? [part] : [part, Part.summary];
+    // Likewise, the more nested runs have been read, the more of their neighbours come with the next.
+    const count = live || run < 1 || part === Part.timeline ? 1 : (++this.nestedReplays) ** 2;
     const version = typeof this.version === 'number' ? this.version : 0;
-    const views = accepted(
+    const views: unknown[] = accepted(
       live
         ? `[${live}]`
-        : useEngine(this.text(), (wasm) => wasm.view_saved(version, this.text(), run, Uint8Array.from(parts))),
+        : useEngine(this.text(), (wasm) => wasm.view_saved(version, this.text(), run, count, Uint8Array.from(parts))),
     );
     this.views ??= new Map();
-    for (const [index, each] of parts.entries()) {
-      if (!this.views.has(keyOf(each))) this.views.set(keyOf(each), views[index]);
+    for (const [index, view] of views.entries()) {
+      const key = keyOf(run - (run % count) + Math.floor(index / parts.length), parts[index % parts.length]);
+      if (!this.views.has(key)) this.views.set(key, view);
     }
-    return views[0];
+    return this.views.get(keyOf(run, part)) as T;
   }
 }

@@ -1,5 +1,4 @@
 // One machine in wasm, with the runs on it. This file moves inputs in, and decides nothing.
-import type { RunObserver, RunStep } from '../report.js';
 import type { Bindings } from '../wasm/index.js';
 import { Alarm } from './alarm.js';
 import { abandon, currentEngine, type Engine, linkParts, retireIfSwollen } from './engine.js';
@@ -9,11 +8,9 @@ import { Outlet } from './outlet.js';
 import { Cancelled, Send } from './protocol.js';
 import type { Question } from './question.js';
 import { Records } from './records.js';
+import type { Watch } from './watch.js';
 
 type Driver = InstanceType<Bindings['Driver']>;
-
-/** A tree's observers, and its steps in flight. */
-export type Watch = { observers: RunObserver[]; steps: Map<string, RunStep> };
 
 export class Tree {
   readonly records: Records;
@@ -38,7 +35,11 @@ export class Tree {
   #unreadFrom = 0;
   #keptTo = 0;
 
-  constructor(saved?: Records) {
+  /** With `ownEngine`, a trap of this tree's reaches no other. */
+  constructor(
+    saved?: Records,
+    private ownEngine?: Engine,
+  ) {
     this.records = new Records(saved?.version ?? currentEngine().formatVersion, saved && [saved.text()]);
   }
 
@@ -46,7 +47,8 @@ export class Tree {
   #connect(): void {
     let engine: Engine | undefined;
     try {
-      engine = currentEngine();
+      engine = this.ownEngine ?? currentEngine();
+      this.ownEngine = undefined;
       engine.users.add(this);
       const driver = new engine.wasm.Driver();
       this.#keptFrom = this.#unreadFrom = this.#keptTo = driver.kept_from();
@@ -121,7 +123,6 @@ export class Tree {
     else if (!hasEnded) return;
     const { id, status, headers, since } = intake;
     const chunk = intake.take();
-    intake.headers = undefined;
     this.#feed((driver, now) => driver.respond(hasEnded ? now : (since ?? now), id, status, headers, chunk, hasEnded));
   }
 
@@ -157,6 +158,7 @@ export class Tree {
   crash(cause: unknown): void {
     this.#close();
     for (const question of this.questions) question?.cancel(Cancelled.stopped);
+    this.watch?.breakOff();
     for (const run of this.runs.values()) run.crash(cause);
   }
 

@@ -1,6 +1,7 @@
 import { UserError } from '../errors.js';
 import type { Session } from '../session.js';
 import type { AgentInputItem } from '../types/index.js';
+import { replaces } from './batches.js';
 import { saveKeyOf } from './save-key.js';
 import type { Store } from './store.js';
 
@@ -101,10 +102,9 @@ function replay(entries: string[], sessionId: string): Map<string, AgentInputIte
       items.delete(change.pop);
       continue;
     }
-    // Two callers of one durable run may both write a batch. The one that got further has at least as many items.
     const { batch, add } = change;
     const earlier = batches.get(batch);
-    if (earlier && (add.length < earlier.length || JSON.stringify(add) === JSON.stringify(earlier))) continue;
+    if (earlier && !replaces(add, earlier)) continue;
     batches.set(batch, add);
     for (const [at, item] of add.entries()) {
       items.delete(`${batch}/${at}`);

@@ -12,6 +12,7 @@ const HASHED_IMPORT = /\b(__wbg_\w+)_[0-9a-f]{16}\b/g;
 const UNUSED = [
   /^if \(!\('encodeInto' in .*?^}\n/ms,
   /^ {4}if \(realloc === undefined\) {.*?^ {4}}\n/ms,
+  /^function (__wbindgen_init_externref_table|__wbg_set_wasm)\(.*?^}\n/gms,
   /^if \(Symbol\.dispose\) .*\n/gm,
   // After a throw the instance is dropped, so nothing need be freed.
   /^ +if \(ptr\d\) { wasm\.__wbindgen_free.*\n/gm,
@@ -40,14 +41,13 @@ export function glueFactory(folder) {
   if (/^(import|export)\b/m.test(body)) {
     throw new StepError('the wasm-bindgen glue has an import or export that scripts/build/glue.mjs cannot wrap.');
   }
-  const names = [...glue.matchAll(EXPORT)].map(([, name]) => name).filter((name) => name !== '__wbg_set_wasm');
+  const names = [...glue.matchAll(EXPORT)].map(([, name]) => name).filter((name) => body.includes(name));
   const imports = names.filter((name) => name.startsWith('__wb'));
   const exports = names.filter((name) => !name.startsWith('__wb'));
   return {
     'glue.js': `export function link(module, host) {
 ${body}
 wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
-${read('flyball.js').includes('__wbindgen_start') ? 'wasm.__wbindgen_start();' : ''}
 return { ${[...exports, 'memory: wasm.memory', 'core: wasm'].join(', ')} };
 }
 `,

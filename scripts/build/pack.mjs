@@ -10,9 +10,14 @@ const REGIONS_BEFORE_STREAMS = 3;
 /** A rarer instruction is spelled out, which leaves its phrase for a common run. */
 const FEWEST_USES = 12;
 const MOST_SINGLE_INSTRUCTIONS = 200;
+/** serde_json has a table of them, which does not deflate but is soon made again. */
+const POWERS_OF_TEN = Buffer.alloc(308 * 8);
+for (let power = 1; power <= 308; power++) POWERS_OF_TEN.writeDoubleLE(Number(`1e${power}`), 8 * (power - 1));
 
 export function pack(wasm) {
-  const { head, bodies, tail } = bodiesOf(wasm);
+  const powersAt = wasm.indexOf(POWERS_OF_TEN);
+  const blanked = powersAt < 0 ? wasm : Buffer.from(wasm).fill(0, powersAt, powersAt + POWERS_OF_TEN.length);
+  const { head, bodies, tail } = bodiesOf(blanked);
   const pieces = bodies.flatMap((body) => [...[...instructionsOf(body)].flatMap(piecesOf), piece([END_OF_BODY], [])]);
   const [phrases, numbers, list, streams] = [[], new Map(), [], new Map()];
   for (const { key, steps, bytes } of spellOutRare(pieces)) {
@@ -31,6 +36,7 @@ export function pack(wasm) {
     packed: Buffer.concat(regions),
     layout: {
       size: wasm.length,
+      powersAt,
       lengths: regions.map((region) => region.length),
       phrases: phrases.map((steps) => steps.map(numbered)),
     },

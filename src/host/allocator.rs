@@ -38,7 +38,16 @@ struct Recycler {
 // SAFETY: the wasm has one thread.
 unsafe impl Sync for Recycler {}
 
+/// A run keeps a few blocks up to this size. In one heap with larger ones, each would spoil the gap that a passing request
+/// has just left, and the next request would need new memory.
+const MEDIUM_BYTES: usize = 8 << 10;
+
+static MEDIUM: WasmDynamicTalc = new_wasm_dynamic_allocator();
 static LARGE: WasmDynamicTalc = new_wasm_dynamic_allocator();
+
+fn heap(layout: Layout) -> &'static WasmDynamicTalc {
+    if layout.size() <= MEDIUM_BYTES { &MEDIUM } else { &LARGE }
+}
 
 #[global_allocator]
 static RECYCLER: Recycler =
@@ -59,7 +68,7 @@ impl Recycler {
         if left == 0 {
             // SAFETY: the size is not zero, and the alignment is a power of two.
             (start, left) =
-                (unsafe { LARGE.alloc(Layout::from_size_align_unchecked(SLAB_BYTES, PAGE_BYTES)) }, SLAB_BYTES);
+                (unsafe { MEDIUM.alloc(Layout::from_size_align_unchecked(SLAB_BYTES, PAGE_BYTES)) }, SLAB_BYTES);
         }
         if !start.is_null() {
             self.unused.set((start.wrapping_add(PAGE_BYTES), left - PAGE_BYTES));
@@ -77,7 +86,7 @@ impl Recycler {
 unsafe impl GlobalAlloc for Recycler {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Some(open) = self.open(layout) else { return unsafe { LARGE.alloc(layout) } };
+        let Some(open) = self.open(layout) else { return unsafe { heap(layout).alloc(layout) } };
         let bytes = layout.size().next_multiple_of(STEP);
         if open.get().is_null() {
             open.set(self.new_page(bytes));
@@ -100,7 +109,7 @@ unsafe impl GlobalAlloc for Recycler {
 
     #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let Some(open) = self.open(layout) else { return unsafe { LARGE.dealloc(block, layout) } };
+        let Some(open) = self.open(layout) else { return unsafe { heap(layout).dealloc(block, layout) } };
         let start = block.map_addr(|address| address & !(PAGE_BYTES - 1)).cast::<Page>();
         let page = unsafe { &mut *start };
         if page.room == 0 {
@@ -118,7 +127,9 @@ unsafe impl GlobalAlloc for Recycler {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let resized = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
         match (self.open(layout), self.open(resized)) {
-            (None, None) => unsafe { LARGE.realloc(block, layout, size) },
+            (None, None) if std::ptr::eq(heap(layout), heap(resized)) => unsafe {
+                heap(layout).realloc(block, layout, size)
+            },
             (Some(old), Some(new)) if std::ptr::eq(old, new) => block,
             _ => unsafe {
                 let moved = self.alloc(resized);

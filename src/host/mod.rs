@@ -146,20 +146,21 @@ pub fn format_version() -> u32 {
     FORMAT_VERSION as u32
 }
 
-/// Views a run that is not live: a JSON list with one view for each of `parts`, or `{ refusal }`.
+/// Views a run that is not live, with the others of its group if the runs are taken `count` at a time.
+/// Gives a JSON list that has, run by run, a view for each of `parts`, or `{ refusal }`.
 #[wasm_bindgen]
-pub fn view_saved(version: f64, records: &str, run: usize, parts: &[u8]) -> String {
+pub fn view_saved(version: f64, records: &str, run: usize, count: usize, parts: &[u8]) -> String {
     let version = Some(version as u64).filter(|whole| *whole as f64 == version);
     let tree = match history::open_records("saved state", version, records, &mut |_| {}) {
-        Ok(tree) => tree,
+        Ok(tree) if run < tree.runs.len() => tree,
+        Ok(_) => return refusal(history::NO_SUCH_RUN),
         Err(message) => return refusal(&message),
     };
     let mut list = String::from("[");
-    for (index, part) in parts.iter().enumerate() {
-        let Some(view) = machine::view(&tree, run, PARTS[usize::from(*part)]) else {
-            return refusal(history::NO_SUCH_RUN);
-        };
-        list.extend([if index == 0 { "" } else { "," }, &view]);
+    for run in (run - run % count..).take(count) {
+        for view in parts.iter().filter_map(|part| machine::view(&tree, run, PARTS[usize::from(*part)])) {
+            list.extend([if list.len() == 1 { "" } else { "," }, &view]);
+        }
     }
     list + "]"
 }

@@ -5,8 +5,10 @@ use super::relay::Relay;
 use super::*;
 use crate::budget::estimate_item;
 use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
-use crate::json::Json;
-use crate::wire::{Delta, Endpoint, Failure, FailureKind, Finish, Prompt, Reader, Reply, Request};
+use crate::json::{self, Json};
+use crate::wire::{
+    Delta, Endpoint, Failure, FailureKind, Finish, MAX_REPLY_BYTES, OVERSIZE, Prompt, Reader, Reply, Request,
+};
 use crate::{object, text};
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -169,7 +171,10 @@ impl<'a> Attempt<'a> {
                 Answer::Text { text, .. } => {
                     brakes::note_activity(run, 0);
                     self.was_heard.set(self.was_heard.get() || !text.is_empty());
-                    self.text += &text;
+                    json::put_text(&mut self.text, &text);
+                    if self.text.len() > MAX_REPLY_BYTES {
+                        return Err(misbehaved(OVERSIZE));
+                    }
                 }
                 answer => break answer.into_value(Ask::CustomModel).map_err(Failed::Stop)?,
             }
@@ -179,9 +184,6 @@ impl<'a> Attempt<'a> {
             self.was_heard.set(self.was_heard.get() || response.get("hasReasoned").as_bool() == Some(true));
             return Err(self.custom_failure(id as u32, &response));
         }
-        let misbehaved = |fault: &str| {
-            Failed::Stop(Stop::new(StopKind::ModelBehavior, text!("The model's response cannot be used: ", fault)))
-        };
         let Json::List(output) = response.get("output") else {
             return Err(misbehaved("it ended without an `output` list."));
         };
@@ -238,12 +240,14 @@ impl Drop for Attempt<'_> {
 impl Attempt<'_> {
     #[cold]
     fn record_broken(&mut self) {
+        let is_oversize = self.text.len() > MAX_REPLY_BYTES || self.reader.as_ref().is_some_and(Reader::is_oversize);
         let mut partial = self.reader.as_mut().map(Reader::partial).unwrap_or_default();
         partial.items.extend((!self.text.is_empty()).then(|| Item::assistant(std::mem::take(&mut self.text))));
         let is_billed = self.is_billable || !partial.items.is_empty();
         let charge = if is_billed { self.charge(&partial, false) } else { self.priced(Usage::default()) };
         let Reply { mut items, response_id, request_id, .. } = partial;
-        items.retain(|item| item.kind() == ItemKind::Assistant);
+        // Recording a text that was refused for its size would take several times that.
+        items.retain(|item| item.kind() == ItemKind::Assistant && !is_oversize);
         model_call::mark_incomplete(&mut items);
         let finish = ReplyFinish::Broken;
         self.run.record(Change::Reply(history::Reply {
@@ -258,6 +262,11 @@ impl Attempt<'_> {
             self.run.shared.port.send(Output::Usage(self.run.handle, charge.usage));
         }
     }
+}
+
+#[cold]
+fn misbehaved(fault: &str) -> Failed {
+    Failed::Stop(Stop::new(StopKind::ModelBehavior, text!("The model's response cannot be used: ", fault)))
 }
 
 #[cold]

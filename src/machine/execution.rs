@@ -1,7 +1,7 @@
 //! Running a tool call that may run, and recording what came of it: a result, a failure or a timeout.
 
 use super::capping::{capped, capped_parts, shorten};
-use super::tool_call::{Job, note_sent};
+use super::tool_call::{Job, end_in_text, note_sent};
 use super::*;
 use crate::history::{CallStatus, Change, End, text_output};
 use crate::json::{Json, Value};
@@ -92,7 +92,7 @@ impl Job<'_> {
             Some(false) => Err(Stop::thrown(StopKind::Thrown, "", thrown)),
             Some(true) => {
                 self.resolve(self.call, status, error.clone());
-                self.ask(Ask::ToolErrorText, u64::from(thrown.id).into()).await
+                self.word(Ask::ToolErrorText, thrown.id.into()).await
             }
         };
         self.end_as_worded(status, default, error, worded)
@@ -105,11 +105,21 @@ impl Job<'_> {
             let data = object! { "toolName": self.name().to_owned(), "timeoutMs": timeout };
             Err(Stop::new(StopKind::ToolTimeout, message.clone()).with(data))
         } else if self.tool.words_timeout {
-            self.ask(Ask::ToolTimeoutText, timeout.into()).await
+            self.word(Ask::ToolTimeoutText, timeout).await
         } else {
             Ok(Json::Null)
         };
         self.end_as_worded(Unknown, default, Some(message), worded)
+    }
+
+    /// Has a callback say what went wrong, which is cut as a result is.
+    async fn word(&self, kind: Ask, detail: u64) -> Result<Value, Stop> {
+        let room = self.tool.max_result_bytes();
+        let data = object! { "call": self.call, "detail": detail, "room": room };
+        match self.run.question(kind, &data, Some(run::CALLBACK_TIMEOUT)).answer().await {
+            Answer::Text { text, length } => Ok(capped(text, length, room, room).into()),
+            failed => failed.into_value(kind),
+        }
     }
 
     /// The call gets its answer even when wording it fails the run.
@@ -120,7 +130,12 @@ impl Job<'_> {
         error: Option<String>,
         worded: Result<Value, Stop>,
     ) -> Result<(), Stop> {
-        let text = worded.as_ref().ok().and_then(Json::as_str).map_or(default, String::from);
-        self.end(status, text, error).and(worded.map(drop))
+        match worded {
+            Ok(Json::Str(text)) => {
+                end_in_text(self.run, self.call, status, text.into_owned(), error);
+                Ok(())
+            }
+            _ => self.end(status, default, error).and(worded.map(drop)),
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! A run from start to exit. Every way out passes through `live`, so each gets a state and a report.
 
-use super::run::Shared;
 use super::*;
 use crate::history::{Change, Halt};
 use crate::json::Value;

@@ -212,6 +212,9 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         }
         hold::pass(run);
     }
+    if run.options.has_trapped {
+        return Err(Stop::new(StopKind::Thrown, "flyball's WebAssembly failed.".into()));
+    }
     if takes_over {
         journal::flush(run, false).await?;
     }

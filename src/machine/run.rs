@@ -1,104 +1,24 @@
-//! A live run: what it shares with its tree, and the few verbs that the loop is written in.
+//! A live run, and the few verbs that the loop is written in.
 
-use super::agent::{Agent, KnownAgents};
+use super::agent::Agent;
 use super::brakes::Brakes;
-use super::journal::Journal;
 use super::model_call::Conversation;
-use super::options::{LastOptions, Options};
-use super::port::{Bell, Port};
-use super::{Answer, Ask, Asking, Handle, Output, Question, Stop, StopKind, Tell, view};
+use super::options::Options;
+use super::port::Bell;
+use super::shared::Shared;
+use super::{Answer, Ask, Asking, Handle, Link, Output, Question, Stop, StopKind, Tell, view};
 use crate::Millis;
-use crate::history::{Change, Record, RunLog, Step, Tree};
+use crate::history::{Change, RunLog, Tree};
 use crate::json::{self, Json, Value};
 use crate::{object, text};
 use futures_util::future::{Either, select};
 use std::cell::{Cell, Ref, RefCell};
 use std::pin::{Pin, pin};
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::task::{Context, Poll};
 
 /// A callback of the caller's that takes longer than this has hung.
 pub const CALLBACK_TIMEOUT: Millis = 600_000;
-
-#[derive(Default)]
-pub struct Shared {
-    pub port: Port,
-    pub tree: RefCell<Tree>,
-    pub journal: Journal,
-    /// The clock's time at which the tree's own running time was zero.
-    pub origin: Cell<Millis>,
-    /// Steps since the host's event loop last had a turn, and when that was.
-    pub unbroken: Cell<(u32, Millis)>,
-    /// Tool calls and flow nodes in flight that have no run under them yet but may start one.
-    pub may_start_runs: Cell<u64>,
-    /// The most that a provider has counted beyond our estimate of a fresh prompt.
-    pub hidden_tokens: Cell<u64>,
-    /// Rings when a model call gives back what it had reserved.
-    pub released: Bell,
-    pub steps_to: Cell<Option<Handle>>,
-    pub live: RefCell<Vec<Weak<Run>>>,
-    /// The run whose agent the host has said, along with the current input, to be as last described, and its number.
-    pub vouched_for: Cell<Option<(Handle, u32)>>,
-    pub memory: Rc<Memory>,
-}
-
-/// What machines share, so that a run need not read again what an earlier one has.
-#[derive(Default)]
-pub struct Memory {
-    pub(super) agents: KnownAgents,
-    pub(super) options: LastOptions,
-}
-
-impl Shared {
-    pub fn elapsed(&self) -> Millis {
-        self.port.now().wrapping_sub(self.origin.get())
-    }
-
-    /// The one way to change the tree: the host and the journal get each record as it is applied.
-    pub fn record(&self, run: usize, change: Change) {
-        let record = Record { run, at: self.elapsed(), change };
-        let mut tree = self.tree.borrow_mut();
-        {
-            let records = &mut self.port.outbox.borrow_mut().records;
-            let start = records.len() + 1;
-            records.push(b',');
-            record.write(records);
-            if self.journal.is_on() {
-                self.journal.note(str::from_utf8(&records[start..]).unwrap_or_default());
-            }
-        }
-        let step = match &record.change {
-            Change::Open(_) | Change::Stop(_) => Some(Step::Run(run)),
-            Change::Turn(_) => Some(Step::Model { run, turn: tree.runs[run].responses.len() }),
-            Change::Reply(_) => Some(Step::Model { run, turn: tree.runs[run].responses.len() - 1 }),
-            Change::Begin(begin) => Some(Step::Tool(begin.call)),
-            Change::End(end) => Some(Step::Tool(end.call)),
-            _ => None,
-        };
-        let applied = tree.apply(record);
-        debug_assert_eq!(applied, Ok(()));
-        if let Some((handle, step)) = self.steps_to.get().zip(step) {
-            self.tell_step(handle, &tree, step);
-        }
-    }
-
-    #[inline(never)]
-    fn tell_step(&self, handle: Handle, tree: &Tree, step: Step) {
-        for step in view::steps_changed_by(tree, step) {
-            self.port.send(Output::Tell(handle, Tell::Step, json::to_string(&step)));
-        }
-    }
-
-    pub fn live_run(&self, handle: Handle) -> Option<Rc<Run>> {
-        self.live.borrow().iter().filter_map(Weak::upgrade).find(|run| run.handle == handle)
-    }
-
-    pub fn halt(&self, handle: Handle, stop: Stop) {
-        if let Some(run) = self.live_run(handle) {
-            run.halt(stop);
-        }
-    }
-}
 
 pub struct Run {
     pub(super) shared: Rc<Shared>,
@@ -124,70 +44,6 @@ pub struct Run {
     pub(super) announced: Cell<usize>,
     /// First tries that are recorded as begun, and that the host has not started.
     pub(super) unsent: RefCell<Vec<usize>>,
-}
-
-/// Ties the runs that a tool call or a flow's node starts to the run that made it.
-pub struct Link {
-    pub(super) run: Rc<Run>,
-    pub(super) call: Option<usize>,
-    pub(super) key: String,
-    pub(super) surfaces: bool,
-    pub(super) question: Cell<u32>,
-    /// Of a tool call, counted from when the host starts it.
-    pub(super) timeout: Cell<Option<Millis>>,
-    pub(super) children: RefCell<Vec<Weak<Run>>>,
-    /// Their places in the tree.
-    pub(super) opened: RefCell<Vec<usize>>,
-    /// The latest run under it to have stopped short, and why.
-    pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
-    pub admit: Cell<Option<Admit>>,
-}
-
-/// May refuse a new run, given its parent, the link's key, its agent, and the runs that the link has opened.
-type Admit = fn(&Run, &str, &str, &[usize]) -> Result<(), Stop>;
-
-impl Link {
-    /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
-    pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
-        run.shared.may_start_runs.update(|count| count + 1);
-        let (question, timeout, children, opened, last_stop, admit) = Default::default();
-        Rc::new(Self { run: run.clone(), call, key, surfaces, question, timeout, children, opened, last_stop, admit })
-    }
-
-    pub(super) fn adopt(&self, child: &Rc<Run>) {
-        self.stop_contending();
-        self.run.children.update(|count| count + 1);
-        self.children.borrow_mut().push(Rc::downgrade(child));
-    }
-
-    fn stop_contending(&self) {
-        let counted = self.children.borrow().is_empty();
-        self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
-    }
-
-    /// Every run under it has ended.
-    pub(super) fn is_idle(&self) -> bool {
-        self.children.borrow().iter().all(|child| child.strong_count() == 0)
-    }
-
-    pub async fn until_idle(&self) {
-        self.run.bell.until(&|| self.is_idle()).await;
-    }
-
-    pub fn last_opened(&self) -> Option<usize> {
-        self.opened.borrow().last().copied()
-    }
-
-    pub fn take_last_stop(&self) -> Option<Stop> {
-        self.last_stop.take().map(|(_, stop)| stop)
-    }
-
-    pub(super) fn close(&self) {
-        self.stop_contending();
-        for child in self.children.borrow().iter().filter_map(Weak::upgrade) {
-            child.halt(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
-        }
-    }
 }
 
 /// The result of whichever ends first; the other is dropped. `first` wins a tie.

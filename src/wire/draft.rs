@@ -10,6 +10,7 @@ pub const MAX_CALLS_PER_TURN: usize = 1000;
 pub const MAX_BLOCKS_PER_REPLY: usize = 10_000;
 /// The most text, arguments and provider data kept from one reply.
 pub const MAX_REPLY_BYTES: usize = 32 << 20;
+pub const OVERSIZE: &str = "the reply is larger than the limit of 32 MiB";
 
 const REPLACEMENT: &str = "\u{FFFD}";
 
@@ -181,7 +182,7 @@ impl Draft {
                 piece = rest;
             }
         }
-        block.text.push_str(piece);
+        json::put_text(&mut block.text, piece);
         let mut to = block.text.len();
         if piece.ends_with(REPLACEMENT) {
             block.half = edge_surrogate(feed.raw, 0xD800);

@@ -75,7 +75,7 @@ pub struct Prompt<'a> {
     pub stream: bool,
 }
 
-/// UTF-8. The encoder builds the next one in the same place, once this has been dropped.
+/// UTF-8. The encoder may build the next one in the same place, once this has been dropped.
 pub type Body = Rc<Vec<u8>>;
 
 pub struct Request {

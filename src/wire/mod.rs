@@ -19,7 +19,7 @@ mod settings;
 mod sse;
 mod transcript;
 
-pub use draft::{MAX_BLOCKS_PER_REPLY, MAX_CALLS_PER_TURN, MAX_REPLY_BYTES};
+pub use draft::{MAX_BLOCKS_PER_REPLY, MAX_CALLS_PER_TURN, MAX_REPLY_BYTES, OVERSIZE};
 pub use encoder::Encoder;
 pub use exchange::*;
 pub use reader::{MAX_EVENT_BYTES, MAX_STREAM_BYTES, Reader};

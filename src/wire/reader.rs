@@ -1,6 +1,6 @@
 //! One response, from its bytes to a reply or a failure.
 
-use super::draft::{Counts, Draft, Fault, Feed, MAX_REPLY_BYTES, fault};
+use super::draft::{Counts, Draft, Fault, Feed, MAX_REPLY_BYTES, OVERSIZE, fault};
 use super::failure::{embedded_json, request_id};
 use super::sse::Framer;
 use super::{Delta, Endpoint, Failure, FailureKind, Finish, Head, Offer, Reply};
@@ -143,6 +143,10 @@ impl Reader {
         }
     }
 
+    pub fn is_oversize(&self) -> bool {
+        self.draft.kept_bytes > MAX_REPLY_BYTES
+    }
+
     fn failure(&self, error: &Json) -> Failure {
         let mut failure = Failure::read(&self.endpoint, &self.head, error, self.now);
         if matches!(error.text("code"), BROKEN_JSON | CUT_SHORT) {
@@ -279,7 +283,7 @@ fn read_event(
         read?;
     }
     if draft.kept_bytes > MAX_REPLY_BYTES {
-        return Err(fault("reply_too_large", "the reply is larger than the limit of 32 MiB"));
+        return Err(fault("reply_too_large", OVERSIZE));
     }
     Ok(())
 }

@@ -6,9 +6,13 @@ use crate::object;
 use std::mem::{replace, take};
 use std::rc::Rc;
 
+/// How many times as long as a request's head its history is before the request is built around it.
+const LONG_HISTORY: usize = 8;
+const ENDING_ROOM: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Transcript {
-    /// Finished messages, with commas between, and around them what else the last request had.
+    /// Finished messages, with commas between, and around a long history what else the last request had.
     written: Body,
     head_bytes: usize,
     ending_bytes: usize,
@@ -79,12 +83,35 @@ impl Transcript {
         Transcript { has_written, closed_role, open: self.open.clone(), ..Transcript::default() }
     }
 
-    /// `head`, the messages, those of a `continuation`, and the closing brackets. The finished messages stay where they
-    /// are unless the head's length has changed.
+    /// `head`, the messages, those of a `continuation`, and the closing brackets.
     pub fn body(&mut self, head: [&[u8]; 2], continuation: Option<Transcript>) -> Body {
-        let length = head[0].len() + head[1].len();
-        let (before, has_written, open) =
-            (replace(&mut self.head_bytes, length), self.has_written, take(&mut self.open));
+        let (length, has_written, open) = (head[0].len() + head[1].len(), self.has_written, take(&mut self.open));
+        // Many runs share a head. One keeps a copy of its own only to save moving a history that is far longer.
+        let is_in_place = self.head_bytes > 0 || self.written.len() > length * LONG_HISTORY;
+        let mut joined = Vec::new();
+        let out = if is_in_place {
+            self.with_head(head, length)
+        } else {
+            joined.reserve_exact(length + self.written.len() + ENDING_ROOM);
+            [head[0], head[1], &self.written].iter().for_each(|piece| json::put(&mut joined, piece));
+            &mut joined
+        };
+        let end = out.len();
+        match continuation {
+            Some(more) => {
+                json::put(out, &more.written);
+                write_message(out, &more.open, more.has_written);
+            }
+            None => write_message(out, &open, has_written),
+        }
+        json::put(out, b"]}");
+        (self.ending_bytes, self.open) = (if is_in_place { out.len() - end } else { 0 }, open);
+        if is_in_place { self.written.clone() } else { Rc::new(joined) }
+    }
+
+    #[inline(never)]
+    fn with_head(&mut self, head: [&[u8]; 2], length: usize) -> &mut Vec<u8> {
+        let before = replace(&mut self.head_bytes, length);
         let out = self.without_ending();
         if length != before {
             let end = out.len();
@@ -95,17 +122,7 @@ impl Transcript {
         }
         out[..head[0].len()].copy_from_slice(head[0]);
         out[head[0].len()..length].copy_from_slice(head[1]);
-        let end = out.len();
-        match continuation {
-            Some(more) => {
-                json::put(out, &more.written);
-                write_message(out, &more.open, more.has_written);
-            }
-            None => write_message(out, &open, has_written),
-        }
-        json::put(out, b"]}");
-        (self.ending_bytes, self.open) = (out.len() - end, open);
-        self.written.clone()
+        out
     }
 }
 

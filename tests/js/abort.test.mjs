@@ -113,6 +113,17 @@ testBothWays('listeners do not pile up on a long-lived signal', async (exitOf) =
   assert.equal(getEventListeners(signal, 'abort').length, 0);
 });
 
+test('runs that share a signal share one listener, and all that still go on hear it', async () => {
+  const controller = new AbortController();
+  const start = (reply) => run(agentOn(scriptedChat([reply])), 'Hi', { signal: controller.signal });
+  const waiting = Array.from({ length: 30 }, () => start(silence).catch(({ name }) => name));
+  await start(say('Hello'));
+  assert.equal(getEventListeners(controller.signal, 'abort').length, 1);
+  controller.abort();
+  assert.deepEqual(await Promise.all(waiting), Array(30).fill('AbortError'));
+  assert.equal(getEventListeners(controller.signal, 'abort').length, 0);
+});
+
 const LEAVINGS = {
   'an abort': async (result, controller) => {
     for await (const _text of result.toTextStream()) controller.abort();

@@ -299,3 +299,18 @@ test('a node that comes back with other input is refused, and its agent does not
   input = 'at 9:00';
   assert.deepEqual([(await flow.run(state)).finalOutput, refund.seen.length], [{ reason: 'completed' }, 1]);
 });
+
+test('each of many nested results has its own items and report after the flow, in any order of reading', async () => {
+  const [echo, results] = [agentThat('Echo', ({ input }) => say(input[0].content)), []];
+  await only(async (_, step) => {
+    for (let at = 0; at < 30; at++) results.push(await step.run(echo, `${at}`));
+  }).run({}, { limits: { totalTurns: 30 } });
+  for (let at = 0; at < 30; at++) {
+    const place = (at * 7) % 30;
+    const { newItems, rawResponses, report } = results[place];
+    assert.deepEqual(
+      [newItems[0].content, rawResponses[0].output[0].content[0].text, report.turns],
+      [`${place}`, `${place}`, 1],
+    );
+  }
+});

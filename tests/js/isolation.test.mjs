@@ -32,6 +32,17 @@ test('a trap fails only the runs on its instance, with their effects reported', 
   });
 });
 
+test('after a trap, a session has the calls that were made, once, and observers hear the steps end', async () => {
+  const saved = ['user', 'read completed', 'read completed', 'pay completed', 'pay incomplete'];
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapWithSession'), {
+    failures: ['SystemError error', 'SystemError error'],
+    saved: [saved, saved],
+    ends: ['tool unknown', 'run error'],
+    resumed: [...saved, 'assistant'],
+    paid: 1,
+  });
+});
+
 test('the memory of a huge run is given back, though its result is kept', async () => {
   const { swollen, after, output } = await inOwnProcess('instance-process.mjs', 'swelling');
   assert.ok(swollen > 32 << 20);

@@ -20,6 +20,7 @@ function assertRoundTrip(wasm) {
 
 test('the wasm unpacks to the same bytes, and deflates smaller when packed', () => {
   const wasm = read('dist/flyball.wasm');
+  assert.ok(pack(wasm).layout.powersAt > 0);
   assert.ok(deflateSync(assertRoundTrip(wasm)).length < 0.95 * deflateSync(wasm).length);
 });
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { AgentsError, ModelProviderError, RunState, tool } from 'flyball';
 import { z } from 'zod';
-import { agentOn, spyTool } from './support/agents.mjs';
+import { agentOn, never, spyTool } from './support/agents.mjs';
 import { call, calls, delta, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
 import { statuses, testBothWays } from './support/runs.mjs';
 
@@ -125,6 +125,45 @@ testBothWays('a list of text parts has one limit and one note', async (exitOf) =
   assert.equal(await told(parts(200_000, 'x'.repeat(10))), 'x'.repeat(1_000_000) + note(1_000_000, 2_000_000));
   assert.equal(await told(parts(9, '荷物'), 10), `荷物荷${note(10, 18)}`);
   assert.equal(await told(parts(2, '01234'), 10), '0123401234');
+});
+
+testBothWays('what a callback says of a failure is cut as a result is', async (exitOf) => {
+  const cut = 'xxxxx\n[The result was truncated to its first 5 bytes. It had 500 characters.]';
+  const long = () => 'x'.repeat(500);
+  const failing = spyTool('read', assert.fail, { errorFunction: long, maxResultBytes: 5 });
+  const late = spyTool('read', never, { timeoutMs: 1, timeoutErrorFunction: long, maxResultBytes: 5 });
+  for (const read of [failing, late]) assert.equal((await callOnce(exitOf, read)).told, cut);
+});
+
+testBothWays('images past the limit of one result are left out, unless the tool allows more', async (exitOf) => {
+  const image = (data) => ({ type: 'image', image: { data, mediaType: 'image/png' } });
+  const bytes = Uint8Array.from({ length: 10_000 }, (_, at) => at * 7);
+  const images = [image(bytes), image('QUJD'.repeat(3_333_000)), image('QUJD')];
+  const sent = async (maxResultBytes) => {
+    const server = scriptedChat([call('shoot'), say('Done')]);
+    const { told } = await callOnce(
+      exitOf,
+      spyTool('shoot', () => images, { maxResultBytes }),
+      {},
+      server,
+    );
+    return [told, server.requests[1].messages.at(-1).content.map(({ image_url }) => image_url.url.split(',')[1])];
+  };
+  const note = '[An image or file was left out, as a result can have only 10000000 bytes of them.]';
+  assert.deepEqual(await sent(), [note, [Buffer.from(bytes).toString('base64'), 'QUJD']]);
+  assert.equal((await sent(11_000_000))[1].length, 3);
+});
+
+testBothWays("a result's item has the tool's own value, until the cut ones come to 32 MB", async (exitOf) => {
+  const sizes = [20_000_000, 20_000_000, 5];
+  const read = spyTool('read', ({ at }) => ['x'.repeat(sizes[at])], { maxResultBytes: 20 });
+  const server = scriptedChat([...sizes.map((_, at) => call('read', { at })), say('Done')]);
+  const { result } = await exitOf(agentOn(server, [read]), 'Go');
+  const outputs = result.newItems.filter(({ type }) => type === 'tool_call_output_item').map(({ output }) => output);
+  assert.deepEqual(
+    [outputs[0][0].length, outputs[1], outputs[2]],
+    [sizes[0], toolResults(server.requests[2])[1], ['xxxxx']],
+  );
 });
 
 testBothWays('5,000 calls in one turn are refused with none run, and 1,000 all run', async (exitOf) => {

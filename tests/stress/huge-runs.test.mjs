@@ -33,6 +33,19 @@ for (const [what, work] of Object.entries(HUGE)) {
   });
 }
 
+scene('a row of results of 20 MB each fits 128 MB of heap', { heap: 128 * MB }, async () => {
+  const fetched = () => JSON.stringify(['x'.repeat(20 * MB)]);
+  const agent = agentOf(() => call('read'), toolOf('read', fetched, { maxResultBytes: 1000 }));
+  assert.equal((await run(agent, 'Go').catch((error) => error)).report.toolCalls, 10);
+});
+
+scene('runs that share many tools do not each hold a copy of them', { wasm: 32 * MB }, async () => {
+  const tools = Array.from({ length: 50 }, (_, at) => toolOf(`t${at}`, assert.fail, { description: text(1000) }));
+  const agent = agentOf(() => say('Hello'), ...tools);
+  const results = await Promise.all(Array.from({ length: 1000 }, () => run(agent, 'Hi')));
+  assert.deepEqual(new Set(results.map(({ finalOutput }) => finalOutput)), new Set(['Hello']));
+});
+
 scene(
   'an allocation that fails in wasm ends the runs on that instance, and no later one',
   { wasm: 8 * MB },

@@ -9,8 +9,6 @@ import { agentOf, greeter, hello, thenEcho, toolOf } from './support/instant.mjs
 import { MB, scene } from './support/scene.mjs';
 
 const CAPS = { heap: 64 * MB, wasm: 64 * MB };
-/** Text that came before the limit is kept in the run's state, which takes several copies. */
-const KEPT = { heap: 256 * MB, wasm: 512 * MB };
 const JSON_TYPE = { 'content-type': 'application/json' };
 const PIECE = 'x'.repeat(MB / 16);
 const callDelta = (index, text) =>
@@ -21,16 +19,16 @@ const REPLIES = {
   'a body': { headers: JSON_TYPE, opening: '{"choices":[{"message":{"content":"', next: () => PIECE, mostMB: 16 },
   'an event': { opening: 'data: {"choices":[{"delta":{"content":"', next: () => PIECE, mostMB: 16 },
   'an event of many lines': { next: () => 'data: x\n'.repeat(8192), mostMB: 64 },
-  'an answer': { next: () => delta({ content: PIECE }), mostMB: 32, caps: KEPT },
-  reasoning: { next: () => delta({ reasoning: PIECE }), mostMB: 32, caps: KEPT },
+  'an answer': { next: () => delta({ content: PIECE }), mostMB: 32 },
+  reasoning: { next: () => delta({ reasoning: PIECE }), mostMB: 32 },
   "a call's arguments": { next: () => callDelta(0, PIECE), mostMB: 32 },
   'a stream of comments': { next: () => `: ${PIECE}\n\n`, mostMB: 128 },
   'a list of calls': { next: (index) => callDelta(index, '{}'), mostMB: 1, message: /1,?000/ },
   'the body of an error': { status: 400, headers: JSON_TYPE, next: () => PIECE, mostMB: 1, message: /400/ },
 };
 
-for (const [what, { opening = '', next, mostMB, message = /limit|MiB/, caps, ...head }] of Object.entries(REPLIES)) {
-  scene(`${what} without end is refused at its limit`, caps ?? { ...CAPS, wasm: 128 * MB }, async () => {
+for (const [what, { opening = '', next, mostMB, message = /limit|MiB/, ...head }] of Object.entries(REPLIES)) {
+  scene(`${what} without end is refused at its limit`, { ...CAPS, wasm: 128 * MB }, async () => {
     let sent = 0;
     function* chunks() {
       yield opening;
@@ -50,6 +48,17 @@ for (const [what, { opening = '', next, mostMB, message = /limit|MiB/, caps, ...
     assert.deepEqual([result.report.reason, result.report.toolCalls, await hello()], ['error', 0, 'Hello']);
   });
 }
+
+scene("a `Model` object's answer without end is refused at its limit", { ...CAPS, wasm: 128 * MB }, async () => {
+  async function* getStreamedResponse() {
+    while (true) yield { type: 'output_text_delta', delta: PIECE };
+  }
+  const result = await run(greeter.clone({ model: { getResponse: assert.fail, getStreamedResponse } }), 'Go', {
+    stream: true,
+  });
+  await assert.rejects(result.completed, { name: 'ModelBehaviorError', message: /32 MiB/ });
+  assert.ok(result.report.usage.outputTokens > 1_000_000);
+});
 
 const wholeReply = (text) => agentOf(() => () => ({ chunks: [text] }));
 const once = { modelSettings: { retry: { maxRetries: 0 } } };

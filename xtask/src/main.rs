@@ -37,6 +37,7 @@ fn main() -> Fallible<()> {
     for name in LINKER_SECTIONS {
         output.wasm_mut().customs.remove_raw(name);
     }
+    drop_unused_support(output.wasm_mut())?;
     // The hash that ends an import's name does not compress. `scripts/build/glue.mjs` drops it on its side.
     for import in output.wasm_mut().imports.iter_mut().filter(|import| import.name.starts_with("__wbg_")) {
         import.name.truncate(import.name.rfind('_').unwrap_or(import.name.len()));
@@ -48,4 +49,20 @@ fn main() -> Fallible<()> {
         std::fs::write(folder.join(format!("{name}.wasm")), wasm)?;
     }
     Ok(())
+}
+
+/// wasm-bindgen's table of JS values, which never cross here, and the flags of an unwinding build.
+fn drop_unused_support(module: &mut walrus::Module) -> Fallible<()> {
+    for name in ["__wbindgen_externrefs", "__wbindgen_start", "__abort_handler", "__instance_terminated"] {
+        let export = module.exports.iter().find(|export| export.name == name).ok_or(format!("no export {name}"))?;
+        module.exports.delete(export.id());
+    }
+    let import = module.imports.iter().find(|import| import.name == "__wbindgen_init_externref_table");
+    let import = import.ok_or("no import fills the table of JS values")?.id();
+    walrus::passes::gc::run(module);
+    if module.imports.iter().any(|other| other.id() == import) {
+        Err("the table of JS values is in use".into())
+    } else {
+        Ok(())
+    }
 }

@@ -41,8 +41,7 @@ async function exchange(question: Question): Promise<void> {
     question.reader = reader;
     if (question.isCancelled) return question.release();
 
-    const intake = new Intake(run.tree, id, response.status);
-    intake.open(response.headers as Loose);
+    const intake = new Intake(run.tree, id, response.status, response.headers as Loose);
     const pace = pacer(run);
     while (reader && !question.isCancelled) {
       const { done, value } = await reader.read();

@@ -1,19 +1,19 @@
-import type { RunStep } from '../../report.js';
 import { ANSWERED, type Question } from '../question.js';
+import { forgetCalls } from './results.js';
 
-/** Starts `work`, which answers the question itself, inside the observers' wrappers. With no `step` it is a model call. */
+/** Starts `work`, which answers the question itself, inside the observers' wrappers. With no `call` it is the model's. */
 export function observed(
   question: Question,
   work: (question: Question) => Promise<void>,
-  step?: string,
+  call?: number,
 ): typeof ANSWERED {
   const { run } = question;
-  const steps = run.tree.watch?.steps;
-  if (!steps) work(question);
+  const { watch } = run.tree;
+  if (call === undefined) forgetCalls(run);
+  if (!watch) work(question);
   else {
-    const isOwnModelCall = (it: RunStep): boolean => it.kind === 'model' && it.parentId === `run-${run.state.index}`;
-    const own = step ? steps.get(step) : [...steps.values()].find(isOwnModelCall);
-    run.around(own, () => work(question)).catch((error) => question.fail(error));
+    const own = call === undefined ? run.modelStep : watch.steps.get(`tool-${call}`);
+    watch.around(own, () => work(question)).catch((error) => question.fail(error));
   }
   return ANSWERED;
 }

@@ -3,15 +3,16 @@ import { ToolTimeoutError } from '../../errors.js';
 import { checkValue, oneOf } from '../../options.js';
 import { type Parsed, parseText } from '../../schema/index.js';
 import { invalidToolInput, NOT_RUN, partsOf, type ToolParts } from '../../tool.js';
-import { RemoteFailure, toText, toToolOutput } from '../../tool-output.js';
+import { toText } from '../../tool-output.js';
 import type { AnyFunctionTool, FunctionCallItem, Loose, ToolCallDetails } from '../../types/index.js';
 import { toRunItem } from '../items.js';
 import { LINK } from '../link.js';
 import type { LiveRun } from '../live-run.js';
-import { isCurrent, type Offer } from '../offer.js';
+import type { Offer } from '../offer.js';
 import { type Entry, Send } from '../protocol.js';
 import { ANSWERED, type Question } from '../question.js';
 import { observed } from './observed.js';
+import { deliver } from './results.js';
 
 export type OpenCall = {
   tool: AnyFunctionTool;
@@ -93,50 +94,22 @@ const LAZY_SIGNAL = {
   },
 };
 
-function timeoutError({ run, data: { call, timeoutMs } }: Question): ToolTimeoutError {
-  return new ToolTimeoutError({ toolName: callOf(run, call).tool.name, timeoutMs });
+function timeoutError({ data: { toolName, timeoutMs } }: Question): ToolTimeoutError {
+  return new ToolTimeoutError({ toolName, timeoutMs });
 }
 
-function detailsOf({ toolCall }: OpenCall, question: Question): ToolCallDetails {
+function detailsOf({ tool, toolCall }: OpenCall, question: Question): ToolCallDetails {
+  question.data.toolName = tool.name;
   question.timeoutReason = timeoutError;
   const details: Loose = { toolCall, idempotencyKey: question.data.key };
   details[LINK] = question;
   return Object.defineProperty(details, 'signal', LAZY_SIGNAL);
 }
 
-function deliver(question: Question, value: unknown): void {
-  if (question.isCancelled) return;
-  const { run } = question;
-  const { call, room } = question.data;
-  const failure = value instanceof RemoteFailure ? value : undefined;
-  if (failure?.status !== 'unknown') run.state.outputs.set(call, failure ? failure.text : value);
-  const output = failure ?? toToolOutput(value);
-  if (typeof output !== 'string') {
-    question.answer(Array.isArray(output) ? withinRoom(output, room) : output);
-    return;
-  }
-  // The last tool's result is what usually leads to the next turn.
-  const isUnchanged = run.tree.openQuestions === 1 && isCurrent(run.offer as Offer, run);
-  question.answerText(output, room, isUnchanged ? run.handle : undefined);
-}
-
-/** The loop cuts the text, and need not be sent more of it than it could keep. */
-function withinRoom(parts: Loose[], room: number): object[] {
-  const length = parts.reduce((sum, { text = '' }) => sum + text.length, 0);
-  let left = room + 1;
-  return parts.flatMap((part) => {
-    if (part.text === undefined) return part;
-    if (!left) return [];
-    const text = part.text.slice(0, left);
-    left -= text.length;
-    return { ...part, text, length };
-  });
-}
-
 export function execute(run: LiveRun, { call }: Loose, question: Question): typeof ANSWERED {
   const open = callOf(run, call);
   open.details = detailsOf(open, question);
-  return observed(question, invoke, run.tree.watch && `tool-${call}`);
+  return observed(question, invoke, call);
 }
 
 async function invoke(question: Question): Promise<void> {
@@ -166,15 +139,20 @@ export async function reconcile(run: LiveRun, data: Loose, question: Question): 
   return ANSWERED;
 }
 
-export async function toolErrorText(run: LiveRun, { call, detail }: Loose): Promise<string> {
+export async function toolErrorText(run: LiveRun, { call, detail, room }: Loose, question: Question): Promise<unknown> {
   const { parts, details, toolCall } = callOf(run, call);
-  return toText(await parts.errorFunction?.(run.context, run.tree.thrown[detail], (details ?? { toolCall }) as Loose));
+  const worded = await parts.errorFunction?.(run.context, run.tree.thrown[detail], (details ?? { toolCall }) as Loose);
+  return question.answerText(toText(worded), room);
 }
 
-export async function toolTimeoutText(run: LiveRun, { call, detail: timeoutMs }: Loose): Promise<string> {
+export async function toolTimeoutText(
+  run: LiveRun,
+  { call, detail: timeoutMs, room }: Loose,
+  question: Question,
+): Promise<unknown> {
   const { tool, details } = callOf(run, call);
   const error = new ToolTimeoutError({ toolName: tool.name, timeoutMs });
-  return toText(await tool.timeoutErrorFunction?.(run.context, error, details as Loose));
+  return question.answerText(toText(await tool.timeoutErrorFunction?.(run.context, error, details as Loose)), room);
 }
 
 export function formatError(run: LiveRun, { kind, item, message: defaultMessage }: Loose): unknown {

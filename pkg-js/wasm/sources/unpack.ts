@@ -4,6 +4,8 @@
  */
 export type Layout = {
   size: number;
+  /** Where the numbers 1e1 to 1e308 belong, or -1. */
+  powersAt: number;
   /** The length of each region: the head, the tail, the list of phrases, and each stream. */
   lengths: number[];
   /**
@@ -13,7 +15,7 @@ export type Layout = {
   phrases: number[][];
 };
 
-export function unpack(packed: Uint8Array, { size, lengths, phrases }: Layout): Uint8Array<ArrayBuffer> {
+export function unpack(packed: Uint8Array, { size, powersAt, lengths, phrases }: Layout): Uint8Array<ArrayBuffer> {
   const expand = (phrase: number[]): number[] => phrase.flatMap((step) => (step < 0 ? expand(phrases[~step]) : step));
   const expanded = phrases.map(expand);
   const next = [0];
@@ -31,6 +33,9 @@ export function unpack(packed: Uint8Array, { size, lengths, phrases }: Layout): 
       if (step === 256) at = body = prefixLength(wasm, body, at);
       else wasm[at++] = step < 256 ? step : packed[next[step - 256]++];
     }
+  }
+  for (let power = 1; powersAt >= 0 && power <= 308; power++) {
+    new DataView(wasm.buffer).setFloat64(powersAt + 8 * (power - 1), Number(`1e${power}`), true);
   }
   return wasm;
 }

@@ -1,6 +1,6 @@
 // Watches the wasm instances that flyball makes, and plays the scene that its argument names.
 import { setImmediate as idle } from 'node:timers/promises';
-import { RunState, run } from 'flyball';
+import { MemorySession, RunState, run } from 'flyball';
 import { agentOn, never, spyTool } from './agents.mjs';
 import { call, say, scriptedChat } from './chat.mjs';
 
@@ -72,6 +72,30 @@ const scenes = {
       elsewhere: (await elsewhere.exit).finalOutput,
       next: (await hello()).finalOutput,
       resumed: [resumed.finalOutput, pay.seen.length],
+    };
+  },
+
+  async trapWithSession() {
+    const [sessions, ends] = [[new MemorySession(), new MemorySession()], []];
+    const observers = [{ onStep: ({ kind, endMs, status }) => endMs !== null && ends.push(`${kind} ${status}`) }];
+    const victims = [
+      await paying({ session: sessions[0], observers }),
+      await paying({ session: sessions[1], stream: true }),
+    ];
+    instances.at(-1).traps = true;
+    victims[0].finish('paid');
+    const errors = await Promise.all(victims.map((victim) => victim.exit));
+    const kept = async (session) =>
+      (await session.getItems()).map(({ role, name, status }) => role ?? `${name} ${status}`);
+    const saved = await Promise.all(sessions.map(kept));
+    await run(victims[1].agent, errors[1].state, { session: sessions[1] });
+    const failures = errors.map(({ name, report }) => `${name} ${report.reason}`);
+    return {
+      failures,
+      saved,
+      ends: ends.slice(-2),
+      resumed: await kept(sessions[1]),
+      paid: victims[1].pay.seen.length,
     };
   },
 

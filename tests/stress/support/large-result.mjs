@@ -11,6 +11,11 @@ const RESULTS = {
   text: log,
   json: () => ({ log: log() }),
   part: () => ({ type: 'text', text: log() }),
+  image: () => ({ type: 'image', image: { data: new Uint8Array(LENGTH).fill(1), mediaType: 'image/png' } }),
+  buffer: () => ({ name: 'log.zip', data: Buffer.alloc(LENGTH, 1) }),
+  error() {
+    throw new Error(log());
+  },
 };
 
 /** Gives what the model read of the result, and what a restored state says of the call. */
@@ -23,11 +28,16 @@ export async function readLarge(form) {
   };
   const model = openaiChat('scripted', { baseURL: 'http://127.0.0.1/v1', apiKey: 'unused', fetch });
   const parameters = { type: 'object', properties: {}, required: [], additionalProperties: false };
-  const read = tool({ name: 'read', description: 'Reads the log.', parameters, execute: RESULTS[form] });
+  const errorFunction = (_context, { message }) => message;
+  const read = tool({ name: 'read', description: 'Reads the log.', parameters, execute: RESULTS[form], errorFunction });
   const agent = new Agent({ name: 'Clerk', model, tools: [read] });
   const { finalOutput, state } = await run(agent, 'Read the log.');
   const { status } = (await RunState.fromString(agent, state.toString())).report.effects[0];
-  return { finalOutput, status, isCut: /truncated/.test(told.slice(-200)) && told.length < 1_000_200 };
+  return {
+    finalOutput,
+    status,
+    isCut: /truncated|left out|… \(20000000 bytes/.test(told.slice(-200)) && told.length < 1_000_200,
+  };
 }
 
 export default {

@@ -1,0 +1,69 @@
+//! The tie between a run and those that its tool calls or nodes start.
+
+use super::{Run, Stop, StopKind};
+use crate::Millis;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+pub struct Link {
+    pub(super) run: Rc<Run>,
+    pub(super) call: Option<usize>,
+    pub(super) key: String,
+    pub(super) surfaces: bool,
+    pub(super) question: Cell<u32>,
+    /// Of a tool call, counted from when the host starts it.
+    pub(super) timeout: Cell<Option<Millis>>,
+    pub(super) children: RefCell<Vec<Weak<Run>>>,
+    /// Their places in the tree.
+    pub(super) opened: RefCell<Vec<usize>>,
+    /// The latest run under it to have stopped short, and why.
+    pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
+    pub admit: Cell<Option<Admit>>,
+}
+
+/// May refuse a new run, given its parent, the link's key, its agent, and the runs that the link has opened.
+type Admit = fn(&Run, &str, &str, &[usize]) -> Result<(), Stop>;
+
+impl Link {
+    /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
+    pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
+        run.shared.may_start_runs.update(|count| count + 1);
+        let (question, timeout, children, opened, last_stop, admit) = Default::default();
+        Rc::new(Self { run: run.clone(), call, key, surfaces, question, timeout, children, opened, last_stop, admit })
+    }
+
+    pub(super) fn adopt(&self, child: &Rc<Run>) {
+        self.stop_contending();
+        self.run.children.update(|count| count + 1);
+        self.children.borrow_mut().push(Rc::downgrade(child));
+    }
+
+    fn stop_contending(&self) {
+        let counted = self.children.borrow().is_empty();
+        self.run.shared.may_start_runs.update(|count| count - u64::from(counted));
+    }
+
+    /// Every run under it has ended.
+    pub(super) fn is_idle(&self) -> bool {
+        self.children.borrow().iter().rev().all(|child| child.strong_count() == 0)
+    }
+
+    pub async fn until_idle(&self) {
+        self.run.bell.until(&|| self.is_idle()).await;
+    }
+
+    pub fn last_opened(&self) -> Option<usize> {
+        self.opened.borrow().last().copied()
+    }
+
+    pub fn take_last_stop(&self) -> Option<Stop> {
+        self.last_stop.take().map(|(_, stop)| stop)
+    }
+
+    pub(super) fn close(&self) {
+        self.stop_contending();
+        for child in self.children.borrow().iter().filter_map(Weak::upgrade) {
+            child.halt(Stop::new(StopKind::Aborted, "The call that started this run has ended.".into()));
+        }
+    }
+}
