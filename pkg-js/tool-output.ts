@@ -39,21 +39,29 @@ export function toToolOutput(value: unknown, refusalOf: MediaRoom): string | Inp
 export function toText(value: unknown): string {
   try {
     if (typeof value !== 'object') return String(value);
-    return previewOf(value) ?? String(JSON.stringify(value, withPreviews));
+    return previewOf(value) ?? String(JSON.stringify(value, withPreviews()));
   } catch {
     return String(JSON.stringify(salvage(value)));
   }
 }
 
-function withPreviews(_key: string, value: Loose): unknown {
-  const shown = previewOf(value) ?? value;
-  // A replacer sees a Buffer only after its `toJSON` has made a number of each byte. `salvage` looks first.
-  if (shown && typeof shown === 'object' && Object.values(shown).some(isLargeBuffer)) throw new RangeError();
-  return shown;
-}
-
-function isLargeBuffer(value: Loose): boolean {
-  return ArrayBuffer.isView(value) && value.byteLength > LARGE_BYTES && 'toJSON' in value;
+/** A replacer sees a Buffer only after its `toJSON` has made a number of each byte, so its holder is copied without it. */
+function withPreviews(): (key: string, value: Loose) => unknown {
+  let copies: Map<object, Loose> | undefined;
+  return (_key, value) => {
+    const shown = previewOf(value) ?? value;
+    if (!shown || typeof shown !== 'object') return shown;
+    for (const key of Object.keys(shown)) {
+      // Reading the member would run a getter twice.
+      const member = Object.getOwnPropertyDescriptor(shown, key)?.value;
+      if (!ArrayBuffer.isView(member) || member.byteLength < LARGE_BYTES) continue;
+      // The same copy each time, so that a cycle is still found.
+      copies ??= new Map();
+      if (!copies.has(shown)) copies.set(shown, Array.isArray(shown) ? [...shown] : { ...shown });
+      copies.get(shown)[key] = previewOf(member);
+    }
+    return copies?.get(shown) ?? shown;
+  };
 }
 
 /** Text for the values that JSON has no form for. */
@@ -107,34 +115,38 @@ function ownJson(value: { toJSON?: () => unknown }): unknown {
 function toPart(value: Loose, refusalOf: MediaRoom): InputPart | undefined {
   if (!isRecord(value as unknown)) return;
   const { type } = value;
-  // MCP puts an image's `data` and `mimeType` on the part itself.
-  const media = type === 'image' ? (value.image ?? value) : type === 'file' && value.file;
-  const refusal = media && refusalOf(sizeOf(media.data ?? media.url ?? media));
-  if (refusal) return { type: 'input_text', text: refusal };
-  let part: Record<string, unknown> | undefined;
+  let part: Loose;
   if (type === 'text' && typeof value.text === 'string') {
     part = { text: value.text };
   } else if (type === 'image') {
+    // MCP puts `data` and `mimeType` on the part itself.
+    const source = value.image ?? value;
     const image =
-      textOf(media) ??
-      (value.image && textOf(media.url)) ??
-      inline(media, value) ??
-      uploaded(media.fileId ?? value.image?.id);
+      textOf(source) ??
+      (value.image && textOf(source.url)) ??
+      inline(source, value) ??
+      uploaded(source.fileId ?? value.image?.id);
     part = image && { image, detail: textOf(value.detail) };
   } else if (type === 'file' && value.file) {
-    const filename = textOf(media.filename);
-    const data = filename && media.mediaType ? inline(media, value) : undefined;
-    const file = textOf(media) ?? data ?? (textOf(media.url) ? { url: media.url } : uploaded(media.id ?? media.fileId));
+    const source = value.file;
+    const filename = textOf(source.filename);
+    const data = filename && source.mediaType ? inline(source, value) : undefined;
+    const file =
+      textOf(source) ?? data ?? (textOf(source.url) ? { url: source.url } : uploaded(source.id ?? source.fileId));
     part = file && { file, filename };
   }
   if (!part) return;
+  const media = part.image ?? part.file;
+  const refusal = media && refusalOf(sizeOf(media.data ?? media.url ?? media));
+  if (refusal) return { type: 'input_text', text: refusal };
+  if (media?.data) part[type] = toDataUrl(media);
   if (isRecord(value.providerData)) part.providerData = salvage(value.providerData);
   return { type: `input_${type}`, ...part } as InputPart;
 }
 
 /** In bytes. Long text is base64. */
-function sizeOf(data: unknown): number {
-  return typeof data === 'string' ? (data.length * 3) / 4 : data instanceof Uint8Array ? data.length : 0;
+function sizeOf(data: Loose): number {
+  return (data.length ?? 0) * (typeof data === 'string' ? 3 / 4 : 1);
 }
 
 function textOf(value: unknown): Loose {
@@ -145,11 +157,19 @@ function uploaded(id: unknown): { id: string } | undefined {
   return textOf(id) && { id };
 }
 
-/** A data URL for `source.data`, which is base64 or bytes. */
-function inline(source: Loose, part: Loose): string | undefined {
-  const data = textOf(source.data instanceof Uint8Array ? toBase64(source.data) : source.data);
+/** Base64 or bytes, which are encoded only once it is known that they fit. */
+type Inline = { data: string | Uint8Array; mediaType?: string };
+
+function inline(source: Loose, part: Loose): Inline | undefined {
+  const { data } = source;
   const mediaType = textOf(source.mediaType ?? source.mimeType ?? part.mediaType ?? part.mimeType);
-  return data && mediaType && !data.startsWith('data:') ? `data:${mediaType};base64,${data}` : data;
+  return (data instanceof Uint8Array ? data.length : textOf(data)) ? { data, mediaType } : undefined;
+}
+
+function toDataUrl({ data, mediaType }: Inline): string {
+  const isText = typeof data === 'string';
+  const base64 = isText ? data : toBase64(data);
+  return mediaType && !(isText && data.startsWith('data:')) ? `data:${mediaType};base64,${base64}` : base64;
 }
 
 export function toBase64(bytes: Uint8Array): string {

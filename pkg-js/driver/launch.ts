@@ -37,11 +37,18 @@ export type Launch = {
 
 /** It waits only if the wasm is not loaded yet. */
 export function launch(what: Launch): LiveRun | Promise<LiveRun> {
-  const { agent, options = {}, flow } = what;
+  const { agent, input, options = {}, flow } = what;
   if (!flow) checkValue('run', 'agent', agent, AGENT);
   checkValue('run', 'options', options, OBJECT);
   const loading = loadModules();
-  return loading ? unlessAborted(loading, (options as Settings).signal).then(() => start(what)) : start(what);
+  if (!loading) return start(what);
+  const asGiven = { ...what, input: Array.isArray(input) ? [...input] : input, options: snapshotOf(options) };
+  return unlessAborted(loading, (options as Settings).signal).then(() => start(asGiven));
+}
+
+/** The caller may fill its object in again for its next run, with another user's session. */
+function snapshotOf(options: object): object {
+  return overlay({ ...options }, options);
 }
 
 function start(what: Launch): LiveRun {
@@ -120,10 +127,8 @@ function start(what: Launch): LiveRun {
   if (store) state.durable = () => ({ store, runId });
   // A durable run is saved when it is called again, and another caller may have it by now.
   else if (settings.session && !parent && !hasTrapped) {
-    run.salvage = async () => {
-      const again = { ...options, stream: false, signal: signal?.aborted ? undefined : signal };
-      return start({ ...what, input: state, options: again, hasTrapped: true }).ended;
-    };
+    const again = { ...snapshotOf(given), stream: false };
+    run.salvage = () => start({ ...what, input: state, options: again, hasTrapped: true });
   }
   run.starts = rate?.starts;
   bind(run, signal);

@@ -44,8 +44,10 @@ export class LiveRun {
   parsed?: { text: string; value: unknown };
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
-  /** Saves to its session what it had done before a trap. */
-  salvage?: () => Promise<unknown>;
+  /** Starts the run that saves to its session what this one had done before a trap. */
+  salvage?: () => LiveRun;
+  /** A write to its session is under way, which has all that there is to save. */
+  isSaving = false;
   /** The latest, if the tree has observers. */
   modelStep?: RunStep;
   /** Of the message whose text is being streamed. */
@@ -56,6 +58,7 @@ export class LiveRun {
   #accept?: () => void;
   #outcome?: () => Awaitable<Ended>;
   #aborted?: { reason: unknown };
+  #salvager?: LiveRun;
 
   constructor(
     readonly tree: Tree,
@@ -155,6 +158,7 @@ export class LiveRun {
 
   abort(reason: unknown): void {
     this.#aborted ??= { reason };
+    this.#salvager?.abort(reason);
     this.tree.send(Send.abort, this.handle, 'The run was aborted.', this.tree.keep(reason));
   }
 
@@ -243,16 +247,28 @@ export class LiveRun {
   }
 
   crash(cause: unknown): void {
-    const message = `flyball's WebAssembly failed (${describeThrown(cause)}). The next run gets a fresh instance.`;
+    let message = `flyball's WebAssembly failed (${describeThrown(cause)}). The next run gets a fresh instance.`;
     let report: RunReport | undefined;
     const known = (): RunReport => (report ??= { ...this.state.report, reason: 'error', message, diagnosis: message });
     this.state.agentAtExit = undefined;
     this.#finish(true, async () => {
-      await this.salvage?.().catch(() => {});
+      if (!(await this.#saveAfterTrap())) message += ' What this run did could not be saved to its session.';
       this.failed = { output: undefined, interrupted: false, cancelled: false, report: known };
       const error = new SystemError(message, undefined, cause);
       throw this.state.records.text() ? withState(error, this.state, known) : error;
     });
+  }
+
+  /** False if that trapped too. Otherwise the salvager rejects with the stop that it was started to record. */
+  async #saveAfterTrap(): Promise<boolean> {
+    try {
+      this.#salvager = this.isSaving ? undefined : this.salvage?.();
+      if (this.#aborted) this.#salvager?.abort(this.#aborted.reason);
+      await this.#salvager?.ended;
+      return true;
+    } catch (stop) {
+      return Boolean(this.#salvager) && !(stop instanceof SystemError);
+    }
   }
 
   #finish(tookUp: boolean, outcome: () => Awaitable<Ended>): void {

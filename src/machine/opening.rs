@@ -201,7 +201,9 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         if run.parent.is_none() {
             is_held.set(run.log().was_opened);
         }
-        turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
+        if !run.options.has_trapped {
+            turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
+        }
         run.record(Change::Open(given));
         run.took_up.set(true);
         if !run.options.decisions.is_empty() {

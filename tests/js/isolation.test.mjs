@@ -43,6 +43,13 @@ test('after a trap, a session has the calls that were made, once, and observers 
   });
 });
 
+test('after a trap, only its own session is written to, once, and one that hangs does not hold up an abort', async () => {
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapAroundSaving'), {
+    writes: ['in flight', 'own'],
+    names: ['SystemError', 'SystemError'],
+  });
+});
+
 test('the memory of a huge run is given back, though its result is kept', async () => {
   const { swollen, after, output } = await inOwnProcess('instance-process.mjs', 'swelling');
   assert.ok(swollen > 32 << 20);

@@ -91,18 +91,25 @@ test('a source may write each chunk over the one before', async () => {
 });
 
 test('a source that computes each chunk without a pause is heard as it goes', async () => {
-  const [backlog, slow, read, behind] = [words(66), words(40, 's'), [], []];
+  let [read, made, mostBehind] = [0, 0, 0];
   function* chunks() {
-    yield* deltasOf(backlog);
-    for (const [at, content] of slow.entries()) {
-      for (const until = performance.now() + 2; performance.now() < until; );
-      behind.push(backlog.length + at - read.length);
-      yield delta({ content });
+    yield* deltasOf(Array(1000).fill('a'));
+    for (; made < 400; made++) {
+      for (const until = performance.now() + 1; performance.now() < until; );
+      mostBehind = Math.max(mostBehind, made - read);
+      yield delta({ content: 'b' });
     }
     yield* say('')({ stream: true }, 1).chunks;
   }
-  await readDeltas(await streamed([() => ({ chunks: chunks() })]), read);
-  assert.ok(behind.at(-1) <= 3, `The reader was ${behind} pieces behind.`);
+  const result = await streamed([() => ({ chunks: chunks() })]);
+  for await (const piece of result.toTextStream()) read += piece.replaceAll('a', '').length;
+  // A batch has nearly 300 of these, and the reader's own stream up to 64.
+  assert.ok(mostBehind < 150, `The reader was ${mostBehind} pieces behind.`);
+});
+
+test('a plain reply may come in several chunks', async () => {
+  const inPieces = (request) => ({ chunks: say('Hello')(request, 1).chunks[0].match(/.{1,2}/g) });
+  assert.equal((await run(agentOn(scriptedChat([inPieces])), 'Go')).finalOutput, 'Hello');
 });
 
 test('leaving a short reply at its first delta keeps its call from running', async () => {

@@ -19,6 +19,27 @@ test('BigInt and bytes are readable inside objects', async () => {
   );
 });
 
+test('a large Buffer is shown without being read whole, and changes nothing beside it', async () => {
+  const queue = [1, 2];
+  const data = Object.assign(Buffer.alloc(1 << 20), { toJSON: () => queue.push(0) });
+  const value = {
+    files: [data],
+    data,
+    boxed: Object(5),
+    get next() {
+      return queue.shift();
+    },
+  };
+  const { files, data: shown, ...rest } = JSON.parse(await read(value));
+  assert.match(shown, /^\[byte array 0x00 .*\(1048576 bytes\)\]$/);
+  assert.deepEqual([files, rest, queue], [[shown], { boxed: 5, next: 1 }, [2]]);
+});
+
+test('data that is not sent does not count against the limit on images', async () => {
+  const image = { url: 'https://example.com/a.png', data: new Uint8Array(11_000_000) };
+  assert.equal((await read({ type: 'image', image }))[0].image, image.url);
+});
+
 test('a cycle costs only the link that closes it', async () => {
   const shared = { at: new Date(0) };
   const order = { id: 7n, a: shared, b: shared };

@@ -40,7 +40,12 @@ export function sessionTail(run: LiveRun, count: number): unknown {
 export async function sessionSave(run: LiveRun, { items, key }: Loose): Promise<void> {
   if (key) Object.defineProperty(items, SAVE_KEY, { value: key });
   const [session, ...context] = sessionOf(run);
-  await session.addItems(items, ...context);
+  run.isSaving = true;
+  try {
+    await session.addItems(items, ...context);
+  } finally {
+    run.isSaving = false;
+  }
 }
 
 export async function journalRead({ settings }: LiveRun, _: null, question: Question): Promise<unknown> {

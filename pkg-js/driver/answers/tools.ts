@@ -114,10 +114,10 @@ export function execute(run: LiveRun, { call }: Loose, question: Question): type
 
 async function invoke(question: Question): Promise<void> {
   const { run } = question;
-  const { parts, args, details } = callOf(run, question.data.call);
   try {
     run.tree.send(Send.starting, question.id);
     if (question.isCancelled) return;
+    const { parts, args, details } = callOf(run, question.data.call);
     const result: Loose = parts.execute(args, run.context, details as ToolCallDetails);
     // A result that is there is taken at once, before a sibling can end the run. The last waits for whoever watches.
     const isReady = typeof result?.then !== 'function' && (run.isUnwatched || run.tree.openQuestions > 1);

@@ -99,13 +99,29 @@ const scenes = {
     };
   },
 
+  async trapAroundSaving() {
+    const writes = [];
+    const sessionOf = (name) => Object.assign(new MemorySession(), { addItems: () => writes.push(name) && never() });
+    const saving = await paying({ session: sessionOf('in flight') });
+    saving.finish('paid');
+    await idle();
+    const [controller, reused] = [new AbortController(), { session: sessionOf('own') }];
+    const aborted = await paying(Object.assign(reused, { signal: controller.signal }));
+    reused.session = sessionOf("another's");
+    aborted.pay.isEnabled = () => writes.push('a callback');
+    instances.at(-1).traps = true;
+    controller.abort();
+    const errors = await Promise.all([saving.exit, aborted.exit]);
+    return { writes, names: errors.map(({ name }) => name) };
+  },
+
   async swelling() {
     const sizes = () => instances.map(({ memory }) => memory.deref()?.buffer.byteLength ?? 0);
     // Results are plain data, so keeping one must not keep the instance.
     const kept = await swell();
     const [swollen] = sizes();
     await hello();
-    for (let round = 0; round < 3; round++) await idle().then(globalThis.gc);
+    for (let round = 0; round < 3; round++) await idle().then(() => globalThis.gc());
     return { swollen, after: sizes(), output: kept.finalOutput };
   },
 
