@@ -22,7 +22,7 @@ export class Intake {
   #batch?: Uint8Array;
   #batched = 0;
   #backlog = 0;
-  #lastAt = 0;
+  #lastAt = -Infinity;
   #quietTicks = QUIET_TICKS;
 
   constructor(
@@ -40,7 +40,7 @@ export class Intake {
     const { tree } = this;
     const now = tree.alarm.now();
     // Nothing comes of a JSON body before its end, so its start can wait for that.
-    const startsJson = !this.#lastAt && chunk[0] === OPENING_BRACE;
+    const startsJson = this.#lastAt === -Infinity && chunk[0] === OPENING_BRACE;
     const fits = this.#batched + chunk.length <= BATCH_BYTES;
     this.#backlog = now - this.#lastAt < GAP_MS ? this.#backlog + 1 : 0;
     this.#lastAt = now;

@@ -107,8 +107,9 @@ test('a source that computes each chunk without a pause is heard as it goes', as
   assert.ok(mostBehind < 150, `The reader was ${mostBehind} pieces behind.`);
 });
 
-test('a plain reply may come in several chunks', async () => {
-  const inPieces = (request) => ({ chunks: say('Hello')(request, 1).chunks[0].match(/.{1,2}/g) });
+test('a plain reply may come in several chunks, on a clock that stands at zero too', async (t) => {
+  for (const clock of [Date, performance]) t.mock.method(clock, 'now', () => 0);
+  const inPieces = (request) => ({ chunks: say('Hello')(request, 1).chunks[0].split(/(?=\{)/) });
   assert.equal((await run(agentOn(scriptedChat([inPieces])), 'Go')).finalOutput, 'Hello');
 });
 
