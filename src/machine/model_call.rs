@@ -201,11 +201,7 @@ fn accept(
         Finish::Refused(reason) => Some(&**reason),
         _ => refusal.map(|part| part.text("refusal")).filter(|_| calls == 0),
     };
-    let is_usual = reply.finish == Finish::Complete && refusal.is_none() && calls <= MAX_CALLS_PER_TURN;
-    let (finish, stop) = match purpose {
-        Purpose::Work if is_usual => (ReplyFinish::Complete, None),
-        _ => judge(&reply, refusal, calls, purpose),
-    };
+    let (finish, stop) = judge(&reply, refusal, calls, purpose);
     if stop.is_some() || purpose == Purpose::WrapUp {
         reply.items.retain(|item| !is_call(item));
     }
@@ -221,8 +217,7 @@ fn accept(
     Ok(stop)
 }
 
-/// How a reply that is not a plain, whole one ends, and the stop that it leads to.
-#[cold]
+/// How a reply ends, and the stop that it leads to.
 fn judge(reply: &Reply, refusal: Option<&str>, calls: usize, purpose: Purpose) -> (ReplyFinish, Option<Stop>) {
     match (&reply.finish, refusal) {
         (_, Some(reason)) => {

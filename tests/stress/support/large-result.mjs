@@ -18,6 +18,9 @@ const RESULTS = {
   },
 };
 
+/** What the model is told of the forms that are not cut as text. */
+const NOTES = { image: /left out/, buffer: /… \(20000000 bytes/ };
+
 /** Gives what the model read of the result, and what a restored state says of the call. */
 export async function readLarge(form) {
   let told;
@@ -36,7 +39,7 @@ export async function readLarge(form) {
   return {
     finalOutput,
     status,
-    isCut: /truncated|left out|… \(20000000 bytes/.test(told.slice(-200)) && told.length < 1_000_200,
+    isCut: (NOTES[form] ?? /truncated/).test(told.slice(-200)) && told.length < 1_000_200,
   };
 }
 
