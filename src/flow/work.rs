@@ -1,6 +1,6 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
-use crate::history::{Change, Item};
+use crate::history::{Change, Item, Tree};
 use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
 use crate::text;
@@ -9,10 +9,13 @@ use std::rc::Rc;
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
-    flush(run, runs_under(run, &text!(key, "/")).is_empty()).await?;
+    let mut earlier = runs_under(run, &text!(key, "/"));
+    flush(run, earlier.is_empty()).await?;
+    earlier.retain(|child| run.tree().runs[*child].spent.tool_calls > 0);
     job.set("maxTurns", run.log().bounds.max_turns);
     job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
+    link.unclaimed.replace(earlier);
     link.admit.set(Some(refuse_afresh));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
@@ -27,7 +30,7 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
         answer => {
             question.mark_done();
             let answer = answer.into_value(Ask::Flow).map_err(|thrown| as_own_stop(&link, thrown))?;
-            Ok((answer, link.last_opened()))
+            Ok((answer, link.last_opened.get()))
         }
     }
 }
@@ -36,17 +39,22 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
 fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
     let tree = run.tree();
     let step = prefix.bytes().position(|byte| b"./".contains(&byte)).map_or(prefix, |end| &prefix[..=end]);
-    let key_of = |child: &usize| tree.runs[*child].origin.as_ref().map_or("", |origin| &origin.key);
     let children = tree.runs[run.index()].children.iter().copied().rev();
-    children.take_while(|it| key_of(it).starts_with(step)).filter(|it| key_of(it).starts_with(prefix)).collect()
+    children
+        .take_while(|it| key_of(&tree, *it).starts_with(step))
+        .filter(|it| key_of(&tree, *it).starts_with(prefix))
+        .collect()
+}
+
+fn key_of(tree: &Tree, run: usize) -> &str {
+    tree.runs[run].origin.as_ref().map_or("", |origin| &origin.key)
 }
 
 /// Refuses `agent` if an earlier try of a graph's node ran it to some effect, in a run that this try has not taken up.
-fn refuse_afresh(run: &Run, key: &str, agent: &str, opened: &[usize]) -> Result<(), Stop> {
-    let is_unclaimed = |child: &usize| run.tree().runs[*child].spent.tool_calls > 0 && !opened.contains(child);
-    if run.options.flow.text("kind") != "graph"
-        || !runs_under(run, &text!(key, "/", agent, "/")).iter().any(is_unclaimed)
-    {
+fn refuse_afresh(run: &Run, key: &str, agent: &str, unclaimed: &[usize]) -> Result<(), Stop> {
+    let prefix = text!(key, "/", agent, "/");
+    let is_own = |child: &usize| key_of(&run.tree(), *child).starts_with(&prefix);
+    if run.options.flow.text("kind") != "graph" || !unclaimed.iter().any(is_own) {
         return Ok(());
     }
     let why = "\" has already called tools for this node, with other input. Starting it afresh could repeat them.";

@@ -2,6 +2,7 @@
 
 use super::{Run, Stop, StopKind};
 use crate::Millis;
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
@@ -14,22 +15,38 @@ pub struct Link {
     /// Of a tool call, counted from when the host starts it.
     pub(super) timeout: Cell<Option<Millis>>,
     pub(super) children: RefCell<Vec<Weak<Run>>>,
-    /// Their places in the tree.
-    pub(super) opened: RefCell<Vec<usize>>,
+    /// How many it has opened with each agent and input, by a hash of the two.
+    pub(super) opened_alike: RefCell<FxHashMap<u64, usize>>,
+    /// The place in the tree of the latest.
+    pub last_opened: Cell<Option<usize>>,
+    /// Runs of an earlier try that this one has not taken up, newest first.
+    pub unclaimed: RefCell<Vec<usize>>,
     /// The latest run under it to have stopped short, and why.
     pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
     pub admit: Cell<Option<Admit>>,
 }
 
-/// May refuse a new run, given its parent, the link's key, its agent, and the runs that the link has opened.
+/// May refuse a new run, given its parent, the link's key, its agent, and the link's unclaimed runs.
 type Admit = fn(&Run, &str, &str, &[usize]) -> Result<(), Stop>;
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
     pub fn new(run: &Rc<Run>, call: Option<usize>, key: String, surfaces: bool) -> Rc<Self> {
         run.shared.may_start_runs.update(|count| count + 1);
-        let (question, timeout, children, opened, last_stop, admit) = Default::default();
-        Rc::new(Self { run: run.clone(), call, key, surfaces, question, timeout, children, opened, last_stop, admit })
+        Rc::new(Self {
+            run: run.clone(),
+            call,
+            key,
+            surfaces,
+            question: Cell::default(),
+            timeout: Cell::default(),
+            children: RefCell::default(),
+            opened_alike: RefCell::default(),
+            last_opened: Cell::default(),
+            unclaimed: RefCell::default(),
+            last_stop: RefCell::default(),
+            admit: Cell::default(),
+        })
     }
 
     pub(super) fn adopt(&self, child: &Rc<Run>) {
@@ -50,10 +67,6 @@ impl Link {
 
     pub async fn until_idle(&self) {
         self.run.bell.until(&|| self.is_idle()).await;
-    }
-
-    pub fn last_opened(&self) -> Option<usize> {
-        self.opened.borrow().last().copied()
     }
 
     pub fn take_last_stop(&self) -> Option<Stop> {

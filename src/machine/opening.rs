@@ -6,6 +6,7 @@ use crate::history::{Bounds, Change, Decision, Item, ItemKind, Origin, Phase, St
 use crate::json::words::Hex;
 use crate::json::{Json, Value};
 use crate::text;
+use xxhash_rust::xxh64::xxh64;
 
 /// Gives the run a place in the tree, so that whatever happens next has a state. The outer error is
 /// for when there can be none. The inner result is the input added to a saved run.
@@ -37,19 +38,15 @@ pub fn enter(run: &Rc<Run>, launch: &mut Launch) -> Result<Result<Value, Stop>, 
     }
 
     let kept = input.as_mut().map(std::mem::take).unwrap_or_default();
-    let origin = run.parent.as_ref().map(|link| origin_of(run, link, &kept));
-    let known = origin.as_ref().and_then(|origin| run.tree().started_before(origin));
-    if let Some(link) = run.parent.as_ref().filter(|_| known.is_none())
-        && let Some(admit) = link.admit.get()
-    {
-        admit(&link.run, &link.key, &options.agent, &link.opened.borrow())?;
-    }
-    run.index.set(known.unwrap_or(run.tree().runs.len()));
-    match &run.parent {
-        Some(link) => link.opened.borrow_mut().push(run.index()),
-        None => shared.journal.begin_with(options.store, ""),
-    }
-    if known.is_none() {
+    let origin = match &run.parent {
+        Some(link) => find_place(run, link, &kept).map(Some)?,
+        None => {
+            run.index.set(0);
+            shared.journal.begin_with(options.store, "");
+            None
+        }
+    };
+    if run.index() == run.tree().runs.len() {
         let run_id = if origin.is_none() { run.run_id.clone() } else { String::new() };
         let flow = !options.flow.is_null();
         run.record(Change::Start(Start { run_id, agent: options.agent.clone(), input: kept, flow, origin }));
@@ -65,15 +62,25 @@ fn open_state(run: &Run, records: &str) -> Result<(), Stop> {
     Ok(())
 }
 
+/// Gives a nested run the place that it had in an earlier try, or else the next.
 #[inline(never)]
-fn origin_of(run: &Run, link: &Link, input: &Json) -> Origin {
+fn find_place(run: &Run, link: &Link, input: &Json) -> Result<Origin, Stop> {
     // A node may start its runs in another order next time, so like is counted among like.
     let like = text!(link.key, "/", run.options.agent, "/", Hex(input.fingerprint(0), 1));
-    let tree = run.tree();
-    let is_new_here =
-        |key: &String| tree.child(link.run.index(), key).is_none_or(|child| !link.opened.borrow().contains(&child));
-    let key = (1..).map(|count: usize| text!(like, "/", count)).find(is_new_here).unwrap_or_default();
-    Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces }
+    let (hash, mut opened) = (xxh64(like.as_bytes(), 0), link.opened_alike.borrow_mut());
+    let count = opened.get(&hash).map_or(1, |count| count + 1);
+    let origin =
+        Origin { run: link.run.index(), call: link.call, key: text!(like, "/", count), surfaces: link.surfaces };
+    let (known, mut unclaimed) = (run.tree().started_before(&origin), link.unclaimed.borrow_mut());
+    if let Some(at) = known.and_then(|known| unclaimed.iter().rposition(|it| *it == known)) {
+        unclaimed.remove(at);
+    } else if let Some(admit) = link.admit.get().filter(|_| known.is_none()) {
+        admit(&link.run, &link.key, &run.options.agent, &unclaimed)?;
+    }
+    opened.insert(hash, count);
+    run.index.set(known.unwrap_or(run.tree().runs.len()));
+    link.last_opened.set(Some(run.index()));
+    Ok(origin)
 }
 
 /// Makes `tree` the machine's own. Time goes on from where it stopped, so waiting does not count.

@@ -53,7 +53,7 @@ pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop>
 /// Tells a parent's model that what an agent gave it is a wrap-up, lest it be taken for a complete answer.
 pub fn mark_if_partial(link: &Link, mut result: Answer) -> Answer {
     let tree = link.run.tree();
-    let child = link.last_opened().filter(|_| link.surfaces).map(|child| &tree.runs[child]);
+    let child = link.last_opened.get().filter(|_| link.surfaces).map(|child| &tree.runs[child]);
     let halt = child.filter(|log| log.last_finish() == Some(ReplyFinish::WrapUp)).and_then(|log| log.halt.as_ref());
     if let (Some(why), Answer::Text { text, .. }) = (halt.and_then(|halt| halt.message.as_ref()), &mut result) {
         text.insert_str(0, &text!("[Incomplete: ", why, ". This is the agent's best answer so far.]\n"));

@@ -231,6 +231,12 @@ for (const [difference, args] of Object.entries(READ_ALIKE)) {
   });
 }
 
+testBothWays('such a repeat is found if the schema makes a BigInt', async (exitOf) => {
+  const parameters = z.object({ order: z.number(), cents: z.number().transform(BigInt) });
+  const { outcomes } = await askedTwice(exitOf, { parameters }, call('refund', { order: 7, cents: 100, retry: true }));
+  assert.deepEqual(outcomes, ['unknown', 'not_run']);
+});
+
 testBothWays('such a repeat is found in a state from text too', async (exitOf) => {
   const controller = new AbortController();
   const refund = spyTool('refund', () => controller.abort(), { parameters: LENIENT, strict: true });

@@ -56,6 +56,7 @@ export async function asParsed(run: LiveRun, { call, tool, text }: Loose, questi
 /** JSON writes any two sets alike, and so it does functions, infinities, and objects that hide what they hold. */
 function refuseLossy(this: Loose, key: string, written: unknown): unknown {
   const value = this[key];
+  if (typeof value === 'bigint') return { bigint: String(value) };
   const isPlain = Number.isFinite(value ?? 0) || [Object, Array, String, Boolean].includes(value.constructor);
   if (value instanceof Date || (isPlain && written === value)) return written;
   throw new TypeError();
