@@ -18,11 +18,11 @@ function expect(what, found, wanted) {
 
 /** Call this before the contender is imported, in case it keeps the `fetch` that it finds. */
 export function stage(workload, contender, takeTraffic = installFetch(scriptOf(workload, contender))) {
-  const { expected, result, note = '', parcels, schema = JSON_SCHEMA } = workload;
+  const { expected, result, found, note = '', parcels, schema = JSON_SCHEMA } = workload;
   let executions = 0;
   const execute = (args) => {
     if (args.note === note && args.parcels?.length === parcels) executions++;
-    return result + cue(args.step);
+    return found ? { ...found, next: cue(args.step) } : result + cue(args.step);
   };
   const reset = () => {
     executions = 0;

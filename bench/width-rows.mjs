@@ -61,6 +61,7 @@ const CONTENT = [
   ),
   // Ten times this is still below the 1 MB at which a result is cut.
   row('result', 'One tool result of # bytes', 90_000, (bytes) => work.toolTurns(2, bytes)),
+  row('objects', 'One tool result of # objects', 200, wide.objectResult, ZOD_KITS),
   row('image', 'An image of # bytes, 3 turns', 200_000, wide.image),
   row('events', '# deltas, read as events', 500, (count) => varied(work.textDeltas(count, 1), { job: 'events' })),
   row('turn-events', '# streamed turns, read as events', 10, wide.streamedTurns),

@@ -27,6 +27,9 @@ const manifest = (length) => ({
 export const largeArguments = (parcels) =>
   varied(toolTurns(2), { parcels, schema, replies: [call('lookup', manifest(parcels)), say(ANSWER)] });
 
+export const objectResult = (parcels) =>
+  varied(toolTurns(2), { found: manifest(parcels) }, { sentBytes: parcels * 40 });
+
 export function structuredAnswer(parcels) {
   const output = JSON.stringify(manifest(parcels));
   return varied(toolTurns(1), { job: 'structured', parcels, replies: [say(output)] }, { output });

@@ -6,6 +6,7 @@ const LARGE_BYTES = 1 << 16;
 const MAX_DEPTH = 200;
 /** How often objects may be written a second time. Unbounded, a densely linked graph would take forever. */
 const MAX_REPEATS = 10_000;
+const MAX_PLAIN_OBJECTS = 1_000_000;
 
 /** @internal Returned by a remote tool that said it failed (`error`), or whose reply was lost (`unknown`). */
 export class RemoteFailure {
@@ -39,10 +40,34 @@ export function toToolOutput(value: unknown, refusalOf: MediaRoom): string | Inp
 export function toText(value: unknown): string {
   try {
     if (typeof value !== 'object') return String(value);
-    return previewOf(value) ?? String(JSON.stringify(value, withPreviews()));
+    return previewOf(value) ?? String(JSON.stringify(value, isPlainData(value) ? undefined : withPreviews()));
   } catch {
     return String(JSON.stringify(salvage(value)));
   }
+}
+
+/** Most results are, and are written in a third of the time without a replacer. */
+function isPlainData(root: unknown): boolean {
+  let left = MAX_PLAIN_OBJECTS;
+  const check = (value: Loose, depth: number): boolean => {
+    if (typeof value !== 'object' || !value) return typeof value !== 'bigint';
+    if (value.toJSON || depth > MAX_DEPTH || --left < 0) return value instanceof Date;
+    if (Array.isArray(value)) return value.every((member) => check(member, depth + 1));
+    if (value.constructor !== Object) return false;
+    for (const key in value) {
+      const member = peek(value, key);
+      if (member === GETTER || member === 'Buffer' || !check(member, depth + 1)) return false;
+    }
+    return true;
+  };
+  return check(root, 0);
+}
+
+const GETTER = /* @__PURE__ */ Symbol();
+/** Reading the member would run a getter twice. */
+function peek(holder: object, key: string): unknown {
+  const member = Object.getOwnPropertyDescriptor(holder, key);
+  return member?.get ? GETTER : member?.value;
 }
 
 /** A replacer sees a Buffer only after its `toJSON` has made a number of each byte, so its holder is copied without it. */
@@ -52,8 +77,7 @@ function withPreviews(): (key: string, value: Loose) => unknown {
     const shown = previewOf(value) ?? value;
     if (!shown || typeof shown !== 'object') return shown;
     for (const key of Object.keys(shown)) {
-      // Reading the member would run a getter twice.
-      const member = Object.getOwnPropertyDescriptor(shown, key)?.value;
+      const member = peek(shown, key);
       if (!ArrayBuffer.isView(member) || member.byteLength < LARGE_BYTES) continue;
       // The same copy each time, so that a cycle is still found.
       copies ??= new Map();

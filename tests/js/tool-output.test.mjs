@@ -79,3 +79,10 @@ test('a list is content only if every entry is', async () => {
   assert.equal(await read([{ type: 'text', text: 'A' }, 1]), '[{"type":"text","text":"A"},1]');
   assert.equal(await read({ type: 'image', url: 'a.png', width: 3 }), '{"type":"image","url":"a.png","width":3}');
 });
+
+test('a getter among plain data is read once, and a look-alike of a Buffer is shown as bytes', async () => {
+  let reads = 0;
+  const counted = Object.defineProperty({}, 'reads', { enumerable: true, get: () => ++reads });
+  assert.equal(await read([{ at: new Date(0) }, counted]), '[{"at":"1970-01-01T00:00:00.000Z"},{"reads":1}]');
+  assert.equal(await read({ file: Buffer.from([1]).toJSON() }), '{"file":"[byte array 0x01 (1 bytes)]"}');
+});
