@@ -174,8 +174,8 @@ export class ClientServer implements MCPServer {
       const result = await client.callTool(params, ...rest);
       return { ...result, content: (result.content ?? []).map(readable) };
     } catch (cause) {
-      if (signal?.aborted || !mayHaveArrived(cause)) throw cause;
-      const lost = new Error(`The reply of the MCP server '${this.name}' was lost (${cause}).`, { cause });
+      if (signal?.aborted || wasRefused(cause)) throw cause;
+      const lost = new Error(`The reply of the MCP server '${this.name}' was lost or unusable (${cause}).`, { cause });
       throw Object.assign(lost, { code: 'CONNECTION_CLOSED' });
     }
   }
@@ -190,10 +190,16 @@ export class ClientServer implements MCPServer {
   }
 }
 
-/** `fetch` throws a TypeError when a connection breaks, and a gateway's 5xx says nothing of the server behind it. */
-function mayHaveArrived(error: Loose): boolean {
-  if (error?.cause?.code === 'ECONNREFUSED') return false;
-  return error?.name === 'TypeError' || (error?.status ?? error?.data?.status ?? error?.code) >= 500;
+/** Only these show that the tool did not run. Each host words a broken connection in its own way. */
+function wasRefused(error: Loose): boolean {
+  const { name, code, message, cause, status = code } = error ?? {};
+  // Both SDKs use the server's error class for a result that they turn down themselves.
+  if (/^(Mcp|Protocol)Error$/.test(name) || code < -1) return !/structured ?content/i.test(message);
+  return (
+    (status >= 400 && status < 500 && status !== 408 && status !== 499) ||
+    /^(ECONNREFUSED|ConnectionRefused)$/.test(cause?.code ?? code) ||
+    error?.constructor?.name === 'UnauthorizedError'
+  );
 }
 
 /**

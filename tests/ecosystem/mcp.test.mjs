@@ -38,6 +38,30 @@ async function wrapped(Client, transport, options) {
   return mcpServer(client, options);
 }
 
+const sending = (status, type, body) => (response) => response.writeHead(status, { 'content-type': type }).end(body);
+const answering =
+  (members) =>
+  (response, { id }) =>
+    sending(200, 'application/json', JSON.stringify({ jsonrpc: '2.0', id, ...members }))(response);
+const STRUCTURED = ['get-structured-content', { location: 'Chicago' }];
+
+const ODD_REPLIES = {
+  'cut JSON': ['unknown', sending(200, 'application/json', '{"jsonrpc":"2.0","resu')],
+  'a page of HTML': ['unknown', sending(200, 'text/html', '<html>')],
+  'status 408': ['unknown', sending(408, 'text/plain', 'Timeout')],
+  'content of an unknown type': ['unknown', answering({ result: { content: [{ type: 'json', json: {} }] } })],
+  'a result that lacks its structured content': ['unknown', answering({ result: { content: [] } }), ...STRUCTURED],
+  'a result that breaks its schema': [
+    'unknown',
+    answering({ result: { content: [], structuredContent: {} } }),
+    ...STRUCTURED,
+  ],
+  'status 401': ['error', sending(401, 'text/plain', 'Who?')],
+  'status 429': ['error', sending(429, 'text/plain', 'Later')],
+  "the server's own refusal": ['error', answering({ error: { code: -32602, message: 'Bad' } })],
+  'a refusal with a code of its own': ['error', answering({ error: { code: 1001, message: 'Bad' } })],
+};
+
 const WAYS = {
   'SDK 1': (url, options) => wrapped(ClientV1, new TransportV1(new URL(url)), options),
   'SDK 2': (url, options) => wrapped(v2.Client, new v2.StreamableHTTPClientTransport(new URL(url)), options),
@@ -122,6 +146,21 @@ for (const [way, open] of Object.entries(WAYS)) {
       assert.match(outputs(result)[0].text, /may have acted/);
       assert.equal(remote.heard('tools/call').length, 1);
     });
+
+    for (const [what, [status, answer, name = 'echo', args = { message: 'once' }]] of Object.entries(ODD_REPLIES)) {
+      test(`${what} is ${status}`, async (t) => {
+        const { remote, servers } = await connect(t);
+        remote.answer = answer;
+        const result = await run(
+          calling(servers, [
+            [name, args],
+            [name, args],
+          ]),
+          'Go',
+        );
+        assert.deepEqual(statuses(result), status === 'unknown' ? ['unknown', 'not_run'] : ['error', 'error']);
+      });
+    }
 
     test('a cached list serves until the server says that it changed', async (t) => {
       const { remote, servers } = await connect(t, { cacheToolsList: true });
@@ -318,4 +357,14 @@ test('mistakes are named', async () => {
     /`allowed` is not supported/,
   );
   assert.throws(() => mcpServer(url), UserError);
+});
+
+test('a connection that breaks is unknown in whatever words the host has for it, as workerd does', async (t) => {
+  const { url } = await everything(t);
+  const breaking = (to, init) =>
+    init.body?.includes('tools/call') ? Promise.reject(new Error('Network connection lost.')) : fetch(to, init);
+  const server = await WAYS.MCPServerStreamableHttp(url, { fetch: breaking });
+  t.after(() => server.close());
+  const echo = ['echo', { message: 'once' }];
+  assert.deepEqual(statuses(await run(calling([server], [echo, echo]), 'Go')), ['unknown', 'not_run']);
 });

@@ -14,6 +14,7 @@ export async function everything(t) {
     const message = request.method === 'POST' ? await json(request) : undefined;
     heard.push(message ?? { method: request.method });
     if (mounted.dropsCalls && message?.method === 'tools/call') request.socket.destroy();
+    else if (mounted.answer && message?.method === 'tools/call') mounted.answer(response, message);
     else await transport.handleRequest(request, response, message);
   });
   t.after(() => server.close().then(() => cleanup(transport.sessionId)));
