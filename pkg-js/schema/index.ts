@@ -1,4 +1,3 @@
-import { Validator } from '@cfworker/json-schema';
 import { UserError } from '../errors.js';
 import { isRecord } from '../options.js';
 import type {
@@ -9,6 +8,7 @@ import type {
   StandardIssue,
   StandardResult,
 } from '../types/index.js';
+import { validatorFor } from './json-schema.js';
 import { dropNulls, type JsonSchema, toStrict } from './strict.js';
 
 /** `reason` is fit for the model to read. `error` is what the validator gave or threw. */
@@ -88,30 +88,6 @@ export function parseText(text: string, parse: CompiledSchema['parse']): Awaitab
   } catch (error) {
     return { ok: false, reason: 'not valid JSON', error };
   }
-}
-
-/** The validator's pattern for `url` backtracks for minutes on some short strings. That for `uri` does not. */
-function withoutSlowFormat(key: string, value: unknown): unknown {
-  return key === 'format' && value === 'url' ? 'uri' : value;
-}
-
-function validatorFor(schema: JsonSchema): Validate {
-  let validator: Validator | undefined;
-  return (value) => {
-    // The validator writes to its schema, which the caller can see and may have frozen.
-    validator ??= new Validator(JSON.parse(JSON.stringify(schema, withoutSlowFormat)), '2020-12');
-    const { valid, errors } = validator.validate(value);
-    if (valid) return { value };
-    // A failure is listed once for each schema that encloses it; the innermost says what is wrong.
-    const innermost = errors.filter(
-      ({ keyword }) => !/^(properties|items|prefixItems|allOf|\$ref|false)$/.test(keyword),
-    );
-    const issues = (innermost.length ? innermost : errors).map(({ error, instanceLocation }) => ({
-      message: error,
-      path: decodeURI(instanceLocation).split('/').slice(1),
-    }));
-    return { issues };
-  };
 }
 
 function toParsed(result: StandardResult<unknown>): Parsed {

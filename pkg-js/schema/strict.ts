@@ -51,7 +51,7 @@ function nullMeansAbsent(parent: JsonSchema, key: string, root: JsonSchema): boo
   return !parent.required?.includes(key) && !admits(parent.properties[key], null, root);
 }
 
-function mapValues(members: object, change: (value: Loose, key: string) => unknown): JsonSchema {
+export function mapValues(members: object, change: (value: Loose, key: string) => unknown): JsonSchema {
   return Object.fromEntries(Object.entries(members).map(([key, value]) => [key, change(value, key)]));
 }
 
@@ -103,29 +103,43 @@ export function toStrict(root: JsonSchema, requireDefaults: boolean): JsonSchema
 export function dropNulls(value: unknown, node: JsonSchema | undefined, root: JsonSchema): unknown {
   if (typeof value !== 'object' || !value || !node) return value;
   const schema = resolve(node, root);
-  const branch = branchesOf(schema)?.find((option) => matches(value, resolve(option, root), root));
-  if (branch) return dropNulls(value, branch, root);
-  if (Array.isArray(value)) {
-    const { items } = schema;
-    return value.map((entry, index) => dropNulls(entry, Array.isArray(items) ? items[index] : items, root));
-  }
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, member]) => {
-      if (!declares(schema, key)) return [[key, dropNulls(member, schema.additionalProperties, root)]];
-      if (member === null && nullMeansAbsent(schema, key, root)) return [];
-      return [[key, dropNulls(member, schema.properties[key], root)]];
-    }),
-  );
+  const branches = branchesOf(schema)?.filter((branch) => matches(value, branch, root, admits)) ?? [];
+  const branch = (branches[1] && branches.find((it) => matchesThroughout(it, value, root))) ?? branches[0];
+  const own = dropNulls(value, branch, root) as object;
+  if (branch && !schema.properties && !schema.items) return own;
+  const below = (member: unknown, key: Loose) => dropNulls(member, schemaOfMember(schema, key, own), root);
+  if (Array.isArray(own)) return own.map(below);
+  const kept = Object.entries(own).filter(([key, member]) => !isLeftOut(schema, key, member, root));
+  return Object.fromEntries(kept.map(([key, member]) => [key, below(member, key)]));
 }
 
 function declares(schema: JsonSchema, key: string): boolean {
   return Object.hasOwn(schema.properties ?? {}, key);
 }
 
-/** Whether `value` was written for this branch of a union: it has the branch's keys, and its tags agree. */
-function matches(value: object, branch: JsonSchema, root: JsonSchema): boolean {
-  const fits = ([key, member]: [string, unknown]) =>
-    declares(branch, key) &&
-    (admits(branch.properties[key], member, root) || (member === null && nullMeansAbsent(branch, key, root)));
-  return admits(branch, value, root) && (!branch.properties || Object.entries(value).every(fits));
+function isLeftOut(schema: JsonSchema, key: string, member: unknown, root: JsonSchema): boolean {
+  return member === null && declares(schema, key) && nullMeansAbsent(schema, key, root);
+}
+
+function schemaOfMember(schema: JsonSchema, key: string, holder: object): JsonSchema | undefined {
+  if (Array.isArray(holder)) return Array.isArray(schema.items) ? schema.items[key as Loose] : schema.items;
+  return declares(schema, key) ? schema.properties[key] : schema.additionalProperties;
+}
+
+/** Whether `value` was written for this branch of a union: it has the branch's keys, and each member `fits`. */
+function matches(value: object, branch: JsonSchema, root: JsonSchema, fits: typeof admits): boolean {
+  const schema = resolve(branch, root);
+  const isKnown = ([key, member]: [string, unknown]) =>
+    isLeftOut(schema, key, member, root) ||
+    ((!schema.properties || declares(schema, key)) && fits(schemaOfMember(schema, key, value) || {}, member, root));
+  return admits(schema, value, root) && Object.entries(value).every(isKnown);
+}
+
+/** Tags are compared before anything below them, so a recursive union is not searched branch by branch. */
+function matchesThroughout(node: JsonSchema, value: unknown, root: JsonSchema): boolean {
+  if (typeof value !== 'object' || !value) return admits(node, value, root);
+  return (
+    [admits, matchesThroughout].every((fits) => matches(value, node, root, fits)) &&
+    (branchesOf(resolve(node, root))?.some((branch) => matchesThroughout(branch, value, root)) ?? true)
+  );
 }
