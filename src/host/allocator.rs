@@ -1,10 +1,11 @@
 //! A run makes and frees hundreds of small strings and lists, and splitting and merging their blocks took a quarter of
 //! its time. So small blocks come from pages of one size each, and only large ones go to talc each time.
 
+use super::growth::Growth;
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr::{copy_nonoverlapping, null_mut};
-use talc::wasm::{WasmDynamicTalc, new_wasm_dynamic_allocator};
+use talc::{cell::TalcSyncCell, wasm::WasmBinning};
 
 /// Small blocks come in multiples of this size, which is also their alignment.
 const STEP: usize = 16;
@@ -42,10 +43,12 @@ unsafe impl Sync for Recycler {}
 /// has just left, and the next request would need new memory.
 const MEDIUM_BYTES: usize = 8 << 10;
 
-static MEDIUM: WasmDynamicTalc = new_wasm_dynamic_allocator();
-static LARGE: WasmDynamicTalc = new_wasm_dynamic_allocator();
+type Heap = TalcSyncCell<Growth, WasmBinning>;
 
-fn heap(layout: Layout) -> &'static WasmDynamicTalc {
+static MEDIUM: Heap = Heap::new_wasm(Growth::START);
+static LARGE: Heap = Heap::new_wasm(Growth::START);
+
+fn heap(layout: Layout) -> &'static Heap {
     if layout.size() <= MEDIUM_BYTES { &MEDIUM } else { &LARGE }
 }
 

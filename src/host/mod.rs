@@ -4,6 +4,7 @@
 //! on the stack, and a trap is an exception that the driver can catch.
 
 mod allocator;
+mod growth;
 mod outlet;
 mod starts;
 
