@@ -5,8 +5,8 @@ import { Refusal } from '../proxy/incoming.js';
 import { RunState } from '../state.js';
 import type { Store } from '../stores/store.js';
 import type { AnyAgent, Loose } from '../types/index.js';
+import type { OpenCall } from './ui-chunks.js';
 import type { UIMessage } from './ui-messages.js';
-import type { OpenCall } from './ui-stream.js';
 
 type State = RunState<Loose, AnyAgent>;
 

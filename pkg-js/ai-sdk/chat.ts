@@ -7,8 +7,9 @@ import type { StreamRunOptions } from '../run-options.js';
 import type { Store } from '../stores/store.js';
 import type { AnyAgent, Loose } from '../types/index.js';
 import { answersIn, PausedRuns } from './approvals.js';
+import type { OpenCall, UIMessageResponseOptions } from './ui-chunks.js';
 import { readMessages, toItems, type UIMessage } from './ui-messages.js';
-import { type OpenCall, respond, type UIMessageResponseOptions } from './ui-stream.js';
+import { respond } from './ui-stream.js';
 
 export type ChatOptions<TContext = undefined> = Omit<
   StreamRunOptions<TContext>,

@@ -1,9 +1,11 @@
 // An AI SDK language model as a flyball model.
 import { UserError } from '../errors.js';
+import { checkPrice } from '../models/price.js';
 import { checkOptions, checkValue, OBJECT, type Rule } from '../options.js';
 import type { HostedTool, Loose, Model, ModelRequest, StreamEvent } from '../types/index.js';
 import { PromptWriter, type Version } from './prompt.js';
 import { ReplyGatherer, toOutput, toUsage } from './reply.js';
+import { outputLimit, withThinkingInside } from './thinking.js';
 
 /** What a provider of AI SDK 5, 6 or 7 returns, as from `openai('gpt-5')`. */
 export type AiSdkLanguageModel = {
@@ -20,7 +22,6 @@ const LANGUAGE_MODEL: Rule = [
   (model: Loose) => /^v[234]$/.test(model?.specificationVersion) && typeof model.doStream === 'function',
   "a language model of AI SDK 5, 6 or 7, such as openai('gpt-5') or gateway('openai/gpt-5')",
 ];
-const USD: Rule = [(value) => Number.isFinite(value) && (value as number) >= 0, 'USD per million tokens, from 0 up'];
 
 /**
  * Makes any of the AI SDK's language models an agent's `model`.
@@ -32,7 +33,7 @@ export function aisdk(model: AiSdkLanguageModel, options: AiSdkOptions = {}): Mo
   checkValue('aisdk', 'model', model, LANGUAGE_MODEL);
   checkOptions('aisdk', options, { price: OBJECT });
   const { price } = options;
-  if (price) checkOptions("aisdk's price", price, { input: USD, output: USD, cachedInput: USD }, ['input', 'output']);
+  checkPrice('aisdk', price);
   const { modelId, provider } = model;
   const version = Number(model.specificationVersion[1]) as Version;
   const prompts = new PromptWriter(version, provider);
@@ -55,6 +56,7 @@ export function aisdk(model: AiSdkLanguageModel, options: AiSdkOptions = {}): Mo
     provider,
     price,
     retriedByDefault: true,
+    outputLimit,
     getRetryAdvice: ({ error }: Loose) => ({ suggested: error?.isRetryable }),
 
     async getResponse(request) {
@@ -98,7 +100,7 @@ function toCallOptions(request: ModelRequest, version: Version, provider: string
     reasoning,
     providerData,
     ...rest
-  } = request.modelSettings;
+  } = request.isClamped ? withThinkingInside(request.modelSettings) : request.modelSettings;
   const { timeoutMs: _call, stallTimeoutMs: _stall, retry: _retry, ...others } = rest;
   const { effort, ...otherReasoning } = reasoning ?? {};
   const unsupported = { ...others, ...otherReasoning, ...(version < 4 && { effort }), prompt: request.prompt };

@@ -1,5 +1,5 @@
 // What an AI SDK language model answered, as history items and usage.
-import { ModelProviderError } from '../errors.js';
+import { ContextOverflowError, ModelProviderError } from '../errors.js';
 import { toBase64, toText } from '../tool-output.js';
 import type { Loose, OutputModelItem } from '../types/index.js';
 import { Usage } from '../usage.js';
@@ -14,10 +14,18 @@ export type Reply = {
   response?: { id?: string };
 };
 
+const BROKEN_OFF = /^(error|interrupted|network_error|abort|insufficient_system_resource)$/;
+const PAUSED = /^(pause_turn|compaction)$/;
+
 export function toOutput({ content, finishReason, structuredOutputText: answer }: Reply): OutputModelItem[] {
   const reason = finishReason?.unified ?? finishReason;
-  if (reason === 'error' || reason === 'interrupted') {
-    throw new ModelProviderError(`The model's reply ended early (${finishReason.raw ?? reason}).`);
+  // The SDK's unified reasons make a paused or broken reply look whole.
+  const raw = finishReason?.raw ?? reason;
+  if (BROKEN_OFF.test(reason) || BROKEN_OFF.test(raw)) {
+    throw new ModelProviderError(`The model's reply ended early (${raw}).`);
+  }
+  if (raw === 'model_context_window_exceeded') {
+    throw new ContextOverflowError("The reply filled the model's context window.");
   }
   const items: Loose[] = [];
   for (const part of content) addPart(items, part);
@@ -27,9 +35,10 @@ export function toOutput({ content, finishReason, structuredOutputText: answer }
     items.push(message([{ type: 'output_text', text: answer }]));
   }
   if (reason === 'content-filter') {
-    const refusal = { type: 'refusal', refusal: finishReason.raw ?? reason };
+    const refusal = { type: 'refusal', refusal: raw };
     return [...items.filter((item) => item.type !== 'function_call'), message([refusal])];
   }
+  if (PAUSED.test(raw)) return items.map((item) => (item.role ? { ...item, phase: 'commentary' } : item));
   if (reason === 'length') {
     const spoken = items.filter((item) => item.status);
     // The limit may have been spent on reasoning alone.
@@ -86,7 +95,10 @@ export function toUsage(usage: Loose): Usage | undefined {
   return new Usage({
     inputTokens,
     outputTokens,
-    inputTokensDetails: { cached_tokens: input.cacheRead ?? usage.cachedInputTokens ?? 0 },
+    inputTokensDetails: {
+      cached_tokens: input.cacheRead ?? usage.cachedInputTokens ?? 0,
+      ...(input.cacheWrite && { cache_write_tokens: input.cacheWrite }),
+    },
     outputTokensDetails: { reasoning_tokens: output.reasoning ?? usage.reasoningTokens ?? 0 },
   });
 }

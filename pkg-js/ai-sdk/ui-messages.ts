@@ -1,10 +1,13 @@
 // The messages that `useChat` posts, as history. They are the client's word: they can say anything, but run nothing.
 import { isRecord } from '../options.js';
 import { Refusal } from '../proxy/incoming.js';
-import { toText } from '../tool-output.js';
+import { toText, toToolOutput } from '../tool-output.js';
 import type { AgentInputItem, Loose } from '../types/index.js';
 
 export type UIMessage = { id?: string; role: 'user' | 'assistant'; parts: Loose[] };
+
+/** A tool's bytes reach the client as a preview, which is no base64. */
+const ATTACHED = /^(data:[^,]*;base64,[\w+/]|https:\/\/)/;
 
 export function readMessages({ messages }: Record<string, Loose>): UIMessage[] {
   const isMessage = (message: Loose): boolean =>
@@ -49,12 +52,22 @@ function toAssistantItems(part: Loose): object[] {
   if (!name || !callId) return [];
   return [
     { type: 'function_call', callId, name, status, arguments: toText(isRecord(part.input) ? part.input : {}) },
-    { type: 'function_call_result', callId, name, status, output: { type: 'text', text: resultOf(part) } },
+    { type: 'function_call_result', callId, name, status, output: outputOf(part) },
   ];
 }
 
-function resultOf({ state, output, errorText, approval }: Loose): string {
-  if (state === 'output-available') return toText(output);
+/** A result's images and files go back as such, but only in the forms that a user could have attached. */
+function outputOf(part: Loose): object {
+  const output = part.state === 'output-available' ? toToolOutput(part.output, () => undefined) : failureOf(part);
+  if (typeof output === 'string') return { type: 'text', text: output };
+  return output.map(({ type, text, image, file, filename }: Loose) => {
+    const source = image ?? file?.url ?? file;
+    if (!ATTACHED.test(string(source))) return { type: 'input_text', text: text ?? '[An image or file was left out.]' };
+    return image ? { type, image } : { type, file, filename };
+  });
+}
+
+function failureOf({ state, errorText, approval }: Loose): string {
   if (state === 'output-error') return string(errorText);
   if (state === 'output-denied' || state === 'approval-requested' || approval?.approved === false) {
     return 'Tool execution was not approved.';

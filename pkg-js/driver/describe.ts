@@ -15,6 +15,7 @@ const schemaTexts = /* @__PURE__ */ new WeakMap<object, string>();
 export function describe(run: LiveRun, offer: Offer): object {
   const { agent, model } = offer;
   const { timeoutMs, stallTimeoutMs, retry = model?.retriedByDefault ? {} : undefined, ...settings } = offer.settings;
+  if (model?.outputLimit) settings.maxTokens = model.outputLimit(settings);
   const endpoint = endpointOf(model);
   if (endpoint) checkProtocol(endpoint.protocol);
   const where = `Agent '${agent.name}'`;

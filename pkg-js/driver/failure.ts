@@ -24,6 +24,7 @@ import {
   UserError,
 } from '../errors.js';
 import type { RunReport } from '../report.js';
+import { isSensitiveDataLoggingEnabled } from '../tracing.js';
 import type { Loose } from '../types/index.js';
 import type { Stop } from './protocol.js';
 
@@ -43,7 +44,12 @@ export function describeThrown(error: unknown): string {
 export function toError({ kind, message, cause: id, data }: Stop, thrown: unknown[]): unknown {
   const cause: Loose = id === null ? undefined : thrown[id];
   const result: Loose = thrown[data?.result];
-  const details = { status: data?.status ?? undefined, code: data?.code, requestId: data?.requestId ?? undefined };
+  const details = {
+    status: data?.status ?? undefined,
+    code: data?.code,
+    requestId: data?.requestId ?? undefined,
+    cause,
+  };
   switch (kind) {
     case 'thrown':
       return cause;
@@ -72,6 +78,8 @@ export function toError({ kind, message, cause: id, data }: Stop, thrown: unknow
     case 'modelTimeout':
       return Object.assign(new ModelTimeoutError(data), { message });
     case 'invalidFinalOutput':
+      // The reason may quote the answer.
+      return new ModelBehaviorError(message, undefined, isSensitiveDataLoggingEnabled() ? data?.detail : undefined);
     case 'modelBehavior':
       return new ModelBehaviorError(message);
     case 'toolCall':

@@ -31,8 +31,8 @@ export type Launch = {
   options?: object;
   /** In place of an agent: `spec` goes to `src/flow`, and `answer` takes its questions. */
   flow?: { name: string; spec: object; answer: Answerer };
-  /** The state's run was lost to a trap, and is only to be stopped and saved to its session. */
-  hasTrapped?: true;
+  /** The state's run was lost to a trap, and is only to be saved to its session. The new run then throws this. */
+  salvaged?: Error;
 };
 
 /** It waits only if the wasm is not loaded yet. */
@@ -42,17 +42,30 @@ export function launch(what: Launch): LiveRun | Promise<LiveRun> {
   checkValue('run', 'options', options, OBJECT);
   const loading = loadModules();
   if (!loading) return start(what);
-  const asGiven = { ...what, input: Array.isArray(input) ? [...input] : input, options: snapshotOf(options) };
+  const asGiven = { ...what, input: snapshotOfInput(input), options: snapshotOf(options) };
   return unlessAborted(loading, (options as Settings).signal).then(() => start(asGiven));
 }
 
 /** The caller may fill its object in again for its next run, with another user's session. */
 function snapshotOf(options: object): object {
-  return overlay({ ...options }, options);
+  const snapshot = overlay({ ...options }, options);
+  for (const key of ['limits', 'toolExecution', 'errorHandlers']) {
+    if (isRecord(snapshot[key])) snapshot[key] = overlay({}, snapshot[key]);
+  }
+  return snapshot;
+}
+
+function snapshotOfInput(input: unknown): unknown {
+  try {
+    return typeof input !== 'object' || input instanceof RunState ? input : JSON.parse(toJson(input));
+  } catch {
+    // It is refused once there is a run to report that.
+    return input;
+  }
 }
 
 function start(what: Launch): LiveRun {
-  const { runner, agent, input, options = {}, flow, hasTrapped } = what;
+  const { runner, agent, input, options = {}, flow, salvaged } = what;
   const { given, link } = splitLink(options);
   const parent = link?.run;
   const saved = input instanceof RunState ? (input as RunState<Loose, AnyAgent>) : undefined;
@@ -62,7 +75,7 @@ function start(what: Launch): LiveRun {
     throw new UserError("A run that is started with a tool's `details` cannot go on with a state from another run.");
   }
 
-  const tree = parent?.tree ?? new Tree(saved?.records, hasTrapped && saved && engineFor(saved.records.text()));
+  const tree = parent?.tree ?? new Tree(saved?.records, salvaged && saved && engineFor(saved.records.text()));
   let refusal: number | undefined;
   let settings: Settings | undefined;
   let inputText = '';
@@ -90,7 +103,7 @@ function start(what: Launch): LiveRun {
   const run = new LiveRun(tree, runner, settings, state, flow?.answer, parent);
   // The agents of a flow speak on the flow's stream.
   run.sink ??= link?.sink;
-  const observes = !parent && !hasTrapped && Boolean(settings.observers?.length);
+  const observes = !parent && !salvaged && Boolean(settings.observers?.length);
   if (observes) tree.watch = new Watch(settings.observers as RunObserver[], run);
   const { store, runId = saved ? '' : newRunId(), signal, toolExecution, errorHandlers } = settings;
   const { decisions } = state.runContext;
@@ -105,7 +118,7 @@ function start(what: Launch): LiveRun {
       concurrency: forJson(toolExecution?.maxFunctionToolConcurrency),
     },
     refusal,
-    hasTrapped,
+    salvaged: salvaged && tree.keep(salvaged),
     parent: link?.id,
     resume: saved?.index,
     version: saved?.records.version,
@@ -126,9 +139,10 @@ function start(what: Launch): LiveRun {
   };
   if (store) state.durable = () => ({ store, runId });
   // A durable run is saved when it is called again, and another caller may have it by now.
-  else if (settings.session && !parent && !hasTrapped) {
+  else if (settings.session && !parent && !salvaged) {
     const again = { ...snapshotOf(given), stream: false };
-    run.salvage = () => start({ ...what, input: state, options: again, hasTrapped: true });
+    run.salvage = (salvaged) =>
+      Object.assign(start({ ...what, input: state, options: again, salvaged }), { writing: run.writing });
   }
   run.starts = rate?.starts;
   bind(run, signal);

@@ -44,10 +44,10 @@ export class LiveRun {
   parsed?: { text: string; value: unknown };
   /** Undoes what was set up for the run, given whether the loop took it up. */
   onExit?: (tookUp: boolean) => void;
-  /** Starts the run that saves to its session what this one had done before a trap. */
-  salvage?: () => LiveRun;
-  /** A write to its session is under way, which has all that there is to save. */
-  isSaving = false;
+  /** Starts the run that saves to its session what this one had done before a trap, and then throws `saved`. */
+  salvage?: (saved: Error) => LiveRun;
+  /** The latest write to its session, which goes on even if it is called off. */
+  writing?: unknown;
   /** The latest, if the tree has observers. */
   modelStep?: RunStep;
   /** Of the message whose text is being streamed. */
@@ -259,15 +259,15 @@ export class LiveRun {
     });
   }
 
-  /** False if that trapped too. Otherwise the salvager rejects with the stop that it was started to record. */
   async #saveAfterTrap(): Promise<boolean> {
+    const saved = new Error();
     try {
-      this.#salvager = this.isSaving ? undefined : this.salvage?.();
+      this.#salvager = this.state.records.text() ? this.salvage?.(saved) : undefined;
       if (this.#aborted) this.#salvager?.abort(this.#aborted.reason);
       await this.#salvager?.ended;
       return true;
     } catch (stop) {
-      return Boolean(this.#salvager) && !(stop instanceof SystemError);
+      return stop === saved;
     }
   }
 

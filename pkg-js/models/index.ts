@@ -10,6 +10,7 @@ export {
   type OpenAIProviderOptions,
   setDefaultOpenAIClient,
 } from './openai-provider.js';
+export type { Price } from './price.js';
 export { anthropic, gemini, type ModelOptions, openaiChat, openaiResponses } from './protocols.js';
 export {
   defaultModelProvider,
@@ -18,4 +19,4 @@ export {
   setDefaultOpenAIKey,
   setOpenAIAPI,
 } from './provider.js';
-export { endpointOf, type Price, type Protocol, type WireModel } from './wire-model.js';
+export { endpointOf, type Protocol, type WireModel } from './wire-model.js';

@@ -3,8 +3,9 @@ import { UserError } from '../errors.js';
 import { checkOptions, checkValue, FUNCTION, OBJECT, oneOf, type Rule } from '../options.js';
 import type { Loose, Model, ModelRequest, ModelResponse, StreamEvent } from '../types/index.js';
 import { readHeaders } from './connection.js';
+import type { Price } from './price.js';
 import { wireModel } from './protocols.js';
-import { DEFAULT_SETTINGS, type ModelFetch, type Price, type Protocol, type WireModel } from './wire-model.js';
+import { DEFAULT_SETTINGS, type ModelFetch, type Protocol, type WireModel } from './wire-model.js';
 
 /** An `OpenAI` or `AzureOpenAI` of the `openai` package, from version 5 on. */
 export type OpenAIClient = { baseURL: string; timeout: number; maxRetries: number };

@@ -2,7 +2,8 @@ import { UserError } from '../errors.js';
 import { ANYTHING, BOOLEAN, checkOptions, checkValue, FUNCTION, OBJECT, type Rule } from '../options.js';
 import { type HeaderOptions, isLoopback, readBaseUrl, readHeaders, readKey } from './connection.js';
 import { isBrowser, readEnvironment } from './environment.js';
-import { ENDPOINT, type Endpoint, type ModelFetch, type Price, type Protocol, type WireModel } from './wire-model.js';
+import { checkPrice, type Price } from './price.js';
+import { ENDPOINT, type Endpoint, type ModelFetch, type Protocol, type WireModel } from './wire-model.js';
 
 export type ModelOptions = {
   /** Defaults to the provider's `*_BASE_URL` variable, then to the provider. A query is kept, as Azure needs. */
@@ -41,8 +42,6 @@ const PROVIDERS: Record<Protocol, Provider> = {
 };
 
 const NAME: Rule = [(value) => typeof value === 'string' && value.trim() !== '', "a model's name"];
-const USD: Rule = [(value) => Number.isFinite(value) && (value as number) >= 0, 'USD per million tokens, from 0 up'];
-const PRICE_RULES = { input: USD, output: USD, cachedInput: USD, cacheWrite: USD };
 // The first three have readers of their own, which never print the value.
 const OPTION_RULES = {
   baseURL: ANYTHING,
@@ -65,7 +64,7 @@ export function wireModel(
   if (typeof options === 'string') throw new UserError(`${where}: the options must be an object, as in { apiKey }.`);
   checkOptions(where, options, OPTION_RULES);
   const { price, fetch, dangerouslyAllowBrowser } = options;
-  if (price) checkOptions(`${where}'s price`, price, PRICE_RULES, ['input', 'output']);
+  checkPrice(where, price);
   const provider = PROVIDERS[protocol];
   const model = name.trim();
   const ownUrl =

@@ -1,7 +1,6 @@
-export type Protocol = 'chat' | 'responses' | 'anthropic' | 'gemini';
+import type { Price } from './price.js';
 
-/** USD per million tokens. */
-export type Price = { input: number; output: number; cachedInput?: number; cacheWrite?: number };
+export type Protocol = 'chat' | 'responses' | 'anthropic' | 'gemini';
 
 export type ModelFetch = (url: string, init: RequestInit) => Promise<Response>;
 

@@ -1,3 +1,4 @@
+import type { Price } from '../models/price.js';
 import type { Usage, UsageData } from '../usage.js';
 import type { Awaitable, Loose, ProviderData, TextOutput } from './aliases.js';
 import type { AgentInputItem, AgentOutputItem, InputPart, OutputModelItem } from './items.js';
@@ -32,6 +33,8 @@ export type ModelRequest = {
   previousResponseId?: string;
   conversationId?: string;
   prompt?: Prompt;
+  /** @internal `maxTokens` is what a budget leaves, not the caller's own setting. */
+  isClamped?: true;
 };
 
 export type ModelResponse = {
@@ -48,12 +51,14 @@ export type ModelRetryAdviceRequest = { request: ModelRequest; error: unknown; s
 /** A model of your own. The built-in protocols (`openaiChat` and its kin) need none of this. */
 export interface Model {
   /** USD per million tokens. `limits.costUsd` needs it. */
-  price?: { input: number; output: number; cachedInput?: number };
+  price?: Price;
   /** Names for observers. */
   modelId?: string;
   provider?: string;
   /** Has a run retry its failures by status, as for a built-in model, with no `modelSettings.retry`. */
   retriedByDefault?: boolean;
+  /** @internal The most that a call may write, where that is more than `maxTokens`. */
+  outputLimit?(settings: ModelSettings): number | undefined;
   getResponse(request: ModelRequest): Promise<ModelResponse>;
   /** Must end with a `response_done` event. */
   getStreamedResponse(request: ModelRequest): AsyncIterable<StreamEvent>;

@@ -100,14 +100,9 @@ impl Tree {
         }
         let lacks_input = start.input.is_null() && run == 0;
         let plain = if matches!(start.input, Json::List(_)) { Json::Null } else { start.input.clone() };
-        let items = match &start.origin {
-            // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
-            Some(origin) if start.input.is_null() && self.runs[origin.run].is_flow => {
-                self.runs[origin.run].speaker = Some(run);
-                self.history(origin.run)
-            }
-            _ => input_items(start.input),
-        };
+        // A flow's agent with no input of its own reads the flow's history, which is then not stored again.
+        let flow = start.origin.as_ref().map(|it| it.run).filter(|it| start.input.is_null() && self.runs[*it].is_flow);
+        let items = input_items(start.input);
         self.steps.push(Step::Run(run));
         self.runs.push(RunLog {
             origin: start.origin,
@@ -121,6 +116,10 @@ impl Tree {
             ..RunLog::default()
         });
         self.set_input(run, plain, items);
+        if let Some(flow) = flow {
+            self.runs[flow].speaker = Some(run);
+            (self.runs[run].input, self.runs[run].speaks_for) = (self.history(flow), Some(flow));
+        }
         Ok(())
     }
 
@@ -205,9 +204,14 @@ impl Tree {
 
     fn add_input(&mut self, run: usize, items: Vec<Item>) {
         self.reserve_call_ids(run, &items);
-        let speaker = self.runs[run].speaker.filter(|speaker| self.runs[*speaker].answer().is_none());
+        if let Some(speaker) = self.runs[run].speaker.filter(|speaker| self.runs[*speaker].answer().is_some()) {
+            self.runs[run].speaker = None;
+            // Kept, the history that each turn has read would add up to the square of a flow's length.
+            if matches!(self.runs[speaker].phase, Phase::Done(_)) {
+                self.runs[speaker].input = Vec::new();
+            }
+        }
         let log = &mut self.runs[run];
-        log.speaker = speaker;
         if log.turns() > 0 {
             let earlier = log.unchecked.iter().flat_map(|input| input.list().iter().cloned());
             log.unchecked = Some(earlier.chain(items.iter().map(|item| item.owned())).collect::<Json>());

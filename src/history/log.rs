@@ -51,6 +51,8 @@ pub struct RunLog {
     pub flow: Vec<Value>,
     /// The agent at work on a flow's history, whose items have yet to join it.
     pub speaker: Option<usize>,
+    /// The flow whose history is this run's input.
+    pub(super) speaks_for: Option<usize>,
     pub started: Millis,
     pub ended: Option<Millis>,
     /// The latest stop. It outlives `open`, until the run takes a step.

@@ -67,7 +67,7 @@ impl Tree {
     }
 
     pub fn call_id_is_taken(&self, run: usize, id: &str) -> bool {
-        self.find(Key::CallId(run, id)).is_some()
+        [Some(run), self.runs[run].speaks_for].iter().flatten().any(|run| self.find(Key::CallId(*run, id)).is_some())
     }
 
     pub fn call_with_id(&self, run: usize, id: &str) -> Option<&Call> {

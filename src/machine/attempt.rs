@@ -201,20 +201,28 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    /// A custom model's error is passed on as it is, but its status says whether to try again.
+    /// A custom model's error is passed on as it is, but says whether to try again. One that has the provider's own
+    /// reply is read as a built-in model's would be.
     fn custom_failure(&self, id: u32, error: &Json) -> Failed {
-        let (status, message) =
-            (error.get("status").as_u64().map(|status| status as u16), error.text("message").to_owned());
-        let kind = match status {
-            Some(400 | 422) if self.was_clamped && crate::json::words::mentions(&message, "token") => {
+        let (status, said) = (error.get("status").as_u64().map(|status| status as u16), error.text("message"));
+        let read = status.zip(error.get("body").as_str()).map(|(status, body)| Failure::kind_of(status, body));
+        let kind = match (read, status) {
+            (Some(kind), _) if kind != FailureKind::Permanent || !matches!(status, Some(400 | 422)) => kind,
+            (_, Some(400 | 422)) if self.was_clamped && json::words::mentions(said, "token") => {
                 FailureKind::OutputLimitTooHigh { most: None }
             }
-            Some(status) if Failure::may_pass(status) => FailureKind::Transient,
+            (_, Some(status)) if Failure::may_pass(status) => FailureKind::Transient,
             // How the AI SDK reports a connection that failed.
-            None if error.get("isRetryable").as_bool() == Some(true) => FailureKind::Network,
+            (_, None) if error.get("isRetryable").as_bool() == Some(true) => FailureKind::Network,
             _ => FailureKind::Permanent,
         };
-        let stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() });
+        // A server may quote the key that it turns down, and only the model's maker knows which text that is.
+        let message =
+            String::from(if status == Some(401) { "The model request failed with status 401." } else { said });
+        let mut stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() });
+        if kind == FailureKind::ContextOverflow {
+            stop = stop.blame(StopKind::ContextOverflow, "").with(object! { "status": error.get("status") });
+        }
         Failed::Request(Failure { kind, message, status, code: None, request_id: None, retry_after: None }, stop)
     }
 

@@ -35,8 +35,7 @@ pub fn note_checked(run: &Run, checked: usize) {
 pub fn refuse(run: &Run, stop: Stop) -> Stop {
     let (journal, stop) = (&run.shared.journal, stop.within(top_of(run)));
     if journal.is_held.get() {
-        journal.failure.replace(Some(stop.clone()));
-        journal.bell.ring();
+        journal.fail(stop.clone());
     }
     stop
 }

@@ -19,8 +19,11 @@ pub struct Journal {
     wanted: Cell<u64>,
     written: Cell<u64>,
     entries: Cell<usize>,
-    pub(super) failure: RefCell<Option<Stop>>,
+    failure: RefCell<Option<Stop>>,
+    /// For the writer, and for those who are held back.
     pub(super) bell: Bell,
+    /// For those who wait on the store. They may be thousands, and need not hear of each other.
+    settled: Bell,
     /// See `hold`.
     pub is_held: Cell<bool>,
     /// The runs whose tools were checked while the records were held back.
@@ -41,6 +44,12 @@ impl Journal {
 
     pub fn is_on(&self) -> bool {
         self.is_on.get()
+    }
+
+    pub(super) fn fail(&self, stop: Stop) {
+        self.failure.replace(Some(stop));
+        self.bell.ring();
+        self.settled.ring();
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -78,7 +87,7 @@ pub async fn flush(run: &Run, acts: bool) -> Result<(), Stop> {
     let wanted = if journal.is_held.get() { 0 } else { journal.made.get() };
     journal.wanted.set(wanted);
     journal.bell.ring();
-    journal.bell.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
+    journal.settled.until(&|| journal.written.get() >= wanted || journal.has_failed()).await;
     journal.failure.borrow().clone().map_or(Ok(()), Err)
 }
 
@@ -95,15 +104,15 @@ pub async fn write_when_asked(run: &Run) {
             Ok(Json::Bool(true)) => {
                 journal.written.set(made);
                 journal.entries.set(index + 1);
+                journal.settled.ring();
             }
             Ok(_) => {
                 let message =
                     text!("Another caller has taken over run \"", run.tree().run_id, "\", so this one stopped.");
-                journal.failure.replace(Some(Stop::new(StopKind::Conflict, message).within(run.index())));
+                journal.fail(Stop::new(StopKind::Conflict, message).within(run.index()));
             }
-            Err(stop) => drop(journal.failure.replace(Some(store_failed(run, stop)))),
+            Err(stop) => journal.fail(store_failed(run, stop)),
         }
-        journal.bell.ring();
     }
 }
 

@@ -50,6 +50,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         index: Default::default(),
         took_up: Default::default(),
         was_cut: Default::default(),
+        has_unchecked_output: Default::default(),
         halted: Default::default(),
         bell: Default::default(),
         children: Default::default(),
@@ -118,7 +119,10 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
         run.announce_closing(shown);
         let has_keeper = run.options.session || run.shared.journal.is_on();
         if let Err(stop) = if has_keeper { apart(keep(run)).await } else { journal::flush(run, false).await }
-            && outcome.as_ref().err().is_none_or(|first| first.kind == StopKind::Interrupted)
+            && outcome
+                .as_ref()
+                .err()
+                .is_none_or(|it| it.kind == StopKind::Interrupted || run.options.salvaged.is_some())
         {
             outcome = Err(stop);
             halt = halt_of(&outcome);
@@ -131,6 +135,9 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
 async fn until_halted(run: &Run, work: LocalBoxFuture<'_, Outcome>) -> Outcome {
     let outcome = race(async { Err(run.halting().await) }, work).await;
     tool_call::take_back_unsent(run);
+    if run.has_unchecked_output.take() {
+        guardrails::withhold_from_session(run);
+    }
     run.bell.until(&|| run.children.get() == 0).await;
     outcome
 }
@@ -187,7 +194,7 @@ async fn keep(run: &Run) -> Result<(), Stop> {
         stop
     };
     let written = async {
-        let saved = session::save(run).await;
+        let saved = session::save_at_exit(run).await;
         journal::flush(run, false).await.and(saved)
     };
     race(written, async { Err(race(halted, brakes::overdue(run)).await) }).await

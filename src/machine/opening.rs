@@ -194,7 +194,7 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
     if run.log().was_opened {
         run.tell(Tell::Restored, &view::restored(&run.tree(), run.index()));
     }
-    if run.options.session {
+    if run.options.session && run.options.salvaged.is_none() {
         apart(session::settle_lost_save(run)).await?;
     }
     let is_finished = {
@@ -208,7 +208,7 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         if run.parent.is_none() {
             is_held.set(run.log().was_opened);
         }
-        if !run.options.has_trapped {
+        if run.options.salvaged.is_none() {
             turns::check_resumable(run).await.map_err(|stop| hold::refuse(run, stop))?;
         }
         run.record(Change::Open(given));
@@ -221,8 +221,9 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         }
         hold::pass(run);
     }
-    if run.options.has_trapped {
-        return Err(Stop::new(StopKind::Thrown, "flyball's WebAssembly failed.".into()));
+    if let Some(id) = run.options.salvaged {
+        guardrails::withhold_after_trap(run);
+        return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "flyball's WebAssembly failed.".into() }));
     }
     if takes_over {
         journal::flush(run, false).await?;

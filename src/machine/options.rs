@@ -34,7 +34,8 @@ typed! {
         /// The host found a fault in the options, and keeps its error under this id.
         pub refusal: Option<u32>,
         /// The saved run was lost to a trap. It is taken up only to be stopped, and saved to its session.
-        pub has_trapped: bool,
+        /// The host keeps under this id what the run throws if that went well.
+        pub salvaged: Option<u32>,
         /// The question that this run is started under.
         pub parent: Option<u32>,
         /// The run of a saved state to go on with, and the state's format version.

@@ -107,6 +107,9 @@ pub fn explain(tree: &Tree, run: usize, halt: &Halt, diagnosis: &Diagnosis) -> S
         ("tokens" | "costUsd", "no_calls") => {
             &["A prompt or a reply needed more than was left. Raise the limit, or send less."]
         }
+        ("max_turns", "no_calls") if tree.runs[run].last_finish() == Some(ReplyFinish::Complete) => {
+            &["The model's reply had neither an answer nor a tool call, so it was asked again."]
+        }
         ("aborted" | "idleMs" | "running", "progress") => &[&diagnosis.sentence],
         (_, "progress") => &[&diagnosis.sentence, " Resume it under a higher limit."],
         _ => &[&diagnosis.sentence],

@@ -58,6 +58,14 @@ pub async fn settle_lost_save(run: &Run) -> Result<(), Stop> {
     Ok(())
 }
 
+/// A stop may have come in the middle of an earlier write, which goes on all the same.
+pub async fn save_at_exit(run: &Run) -> Result<(), Stop> {
+    if run.options.session {
+        settle_lost_save(run).await?;
+    }
+    save(run).await
+}
+
 pub async fn save(run: &Run) -> Result<(), Stop> {
     let items = if run.options.session { run.tree().unsaved(run.index()) } else { Vec::new() };
     if items.is_empty() {

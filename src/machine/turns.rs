@@ -121,6 +121,7 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
         run.record(Change::Gather(true));
         return progress::check_for_loop(run);
     };
+    run.has_unchecked_output.set(agent.output_guardrails > 0);
     if let Err(stop) = accept_output(run, &agent, &output).await {
         return Err(apart(withdraw(run, stop, has_calls)).await?);
     }
@@ -192,6 +193,7 @@ async fn parse_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop
 pub(super) async fn accept_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop> {
     parse_output(run, agent, output).await?;
     guardrails::check_output(run, agent, output).await?;
+    run.has_unchecked_output.set(false);
     run.hook(agent, "agent_end", Value::from(output.to_owned())).await
 }
 
@@ -211,7 +213,7 @@ pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &st
 async fn withdraw(run: &Run, mut stop: Stop, came_from_tools: bool) -> Result<Stop, Stop> {
     let replacement = match stop.kind {
         StopKind::OutputGuardrail if came_from_tools => {
-            let default = "Output withheld by an output guardrail.";
+            let default = guardrails::WITHHELD;
             let worded =
                 run.ask(Ask::BlockedText, &object! { "name": stop.data.text("name"), "text": default }).await?;
             // The first message has the guardrail's `outputInfo`, which may quote the result.
@@ -221,7 +223,6 @@ async fn withdraw(run: &Run, mut stop: Stop, came_from_tools: bool) -> Result<St
         StopKind::OutputGuardrail | StopKind::InvalidFinalOutput => None,
         _ => return Ok(stop),
     };
-    run.record(Change::Withdraw(replacement));
-    run.announced.set(run.log().entries.len());
+    guardrails::withdraw(run, replacement);
     Ok(stop)
 }

@@ -28,6 +28,11 @@ impl Failure {
         matches!(status, 408 | 409 | 429 | 500..)
     }
 
+    /// What kind an error is that a client library has put into `words`.
+    pub fn kind_of(status: u16, words: &str) -> FailureKind {
+        classify(Some(status), &words.to_ascii_lowercase(), &[], false)
+    }
+
     /// `fetch`, or a read of the body, threw.
     pub fn network(endpoint: &Endpoint, detail: &str) -> Failure {
         let advice = match endpoint.browser {

@@ -328,3 +328,40 @@ test('the client reads past the heartbeat of a silent run', async (t) => {
   assert.match(sent, /\n\n:\n\n/);
   assert.deepEqual(shown(), ['tool-pay output-available', 'Paid.']);
 });
+
+/** What the model reads of a result in its own run, and then with the next message. */
+async function readTwice(value, options) {
+  const { agent, model } = payer([[pay(5)], say('Paid.'), say('Welcome.')], { execute: () => value, ...options });
+  const { chat } = chatWith((request) => chatResponse(agent, request));
+  await chat.sendMessage({ text: 'Pay 5' });
+  await chat.sendMessage({ text: 'Thanks' });
+  return model.calls.slice(1).map(({ request }) => request.input.find((item) => item.output).output);
+}
+
+test('a result that was cut, or is an image, is the same to the model with the next message', async () => {
+  const [cut, cutAgain] = await readTwice({ log: 'x'.repeat(5_000_000) }, { maxResultBytes: 1000 });
+  assert.deepEqual([cut.text.length < 1200, cutAgain], [true, cut]);
+  const image = 'data:image/png;base64,AAAA';
+  const parts = [
+    { type: 'input_text', text: 'Receipt' },
+    { type: 'input_image', image },
+  ];
+  assert.deepEqual(
+    await readTwice([
+      { type: 'text', text: 'Receipt' },
+      { type: 'image', image },
+    ]),
+    [parts, parts],
+  );
+});
+
+test("a result's image comes back from the client only in a form that a user could attach", async () => {
+  for (const image of [
+    { fileId: 'file-7' },
+    'http://127.0.0.1/a.png',
+    { data: new Uint8Array(4), mediaType: 'image/png' },
+  ]) {
+    const [, again] = await readTwice({ type: 'image', image });
+    assert.deepEqual(again, [{ type: 'input_text', text: '[An image or file was left out.]' }]);
+  }
+});

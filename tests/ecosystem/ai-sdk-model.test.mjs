@@ -245,3 +245,75 @@ test('a setting is never dropped in silence', async (t) => {
   );
   assert.throws(() => aisdk('openai/gpt-5'), /gateway\(/);
 });
+
+describe('replies that the SDK smooths over', () => {
+  const KEY = 'sk-secret-0123456789';
+  const claudeSays = (text, reason = 'end_turn', usage = {}) => {
+    const counts = { input_tokens: 10, output_tokens: 5, ...usage };
+    return Response.json({
+      type: 'message',
+      id: 'm',
+      content: [{ type: 'text', text }],
+      stop_reason: reason,
+      usage: counts,
+    });
+  };
+  const refusing = (status, code, message) => () => Response.json({ error: { code, message } }, { status });
+
+  /** The run's result or error, and the bodies that were sent. */
+  async function exitOn(provider, respond, { price, modelSettings, ...options } = {}) {
+    const bodies = [];
+    const fetch = async (_url, { body }) => respond(bodies.push(JSON.parse(body)));
+    const settings = { baseURL: 'http://127.0.0.1/v1', apiKey: KEY, fetch };
+    const model =
+      provider === 'openai' ? createOpenAI(settings).chat('small') : createAnthropic(settings)('claude-haiku-4-5');
+    const agent = new Agent({ name: 'A', model: aisdk(model, { price }), modelSettings });
+    return { exit: await run(agent, 'Go', options).catch((error) => error), bodies };
+  }
+
+  test('a paused reply is no answer, and neither is one that broke off or filled the window', async () => {
+    const paused = await exitOn('anthropic', (count) =>
+      count > 1 ? claudeSays('Found.') : claudeSays('Wait.', 'pause_turn'),
+    );
+    assert.equal(paused.exit.finalOutput, 'Found.');
+    const full = await exitOn('anthropic', () => claudeSays('Half', 'model_context_window_exceeded'));
+    const choices = [{ index: 0, message: { role: 'assistant', content: 'Half' }, finish_reason: 'error' }];
+    const broken = await exitOn('openai', () => Response.json({ choices }));
+    assert.deepEqual([full.exit.name, broken.exit.name], ['ContextOverflowError', 'ModelProviderError']);
+  });
+
+  test('a full window is named, a spent quota is not tried again, and a refused key stays out of the state', async () => {
+    const { exit: full } = await exitOn('openai', refusing(400, 'context_length_exceeded', 'Too long.'));
+    assert.deepEqual([full.name, full.status, full.cause.name], ['ContextOverflowError', 400, 'AI_APICallError']);
+    assert.equal((await exitOn('openai', refusing(429, 'insufficient_quota', 'Spent.'))).bodies.length, 1);
+    const { exit } = await exitOn('openai', refusing(401, 'invalid_api_key', `Incorrect key: ${KEY}`));
+    assert.deepEqual(
+      [exit.statusCode, (exit.state.toString() + JSON.stringify(exit.report)).includes(KEY)],
+      [401, false],
+    );
+  });
+
+  test('cache writes have their own price', async () => {
+    const respond = () =>
+      claudeSays('Hi', 'end_turn', { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 1e6 });
+    const { exit } = await exitOn('anthropic', respond, { price: { input: 1, output: 5, cacheWrite: 1.25 } });
+    assert.equal(exit.report.costUsd, 1.25);
+  });
+
+  test("a budget covers Anthropic's thinking, which the SDK adds to the output limit", async () => {
+    const providerData = { providerOptions: { anthropic: { thinking: { type: 'enabled', budgetTokens: 10_000 } } } };
+    const sentUnder = async (tokens, maxTokens) => {
+      const options = { modelSettings: { providerData, maxTokens }, limits: { tokens } };
+      const [{ max_tokens: most, thinking }] = (await exitOn('anthropic', () => claudeSays('Hi'), options)).bodies;
+      assert.ok(most <= tokens && most > Math.min(tokens - 100, 10_999), `${most} of ${tokens}`);
+      return thinking.budget_tokens && thinking.budget_tokens === Math.floor(most / 2)
+        ? 'half'
+        : thinking.budget_tokens;
+    };
+    assert.equal(await sentUnder(100_000, 1000), 10_000);
+    assert.equal(await sentUnder(20_000), 10_000);
+    assert.equal(await sentUnder(3000), 'half');
+    assert.equal(await sentUnder(3000, 1000), 'half');
+    assert.equal(await sentUnder(500), undefined);
+  });
+});

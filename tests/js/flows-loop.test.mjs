@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { MemorySession, UserError } from 'flyball';
 import { exitLoop, flowState, loop } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
+import { functionCall } from 'flyball/testing';
 import { z } from 'zod';
 import { agentThat, call, callsOf, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
@@ -126,4 +127,11 @@ test('a loop that stops within an agent leaves its calls in the session, once', 
   const { history } = await loop(agents, second.state, { maxTurns: 3, session });
   assert.equal(history.length, 10);
   assert.deepEqual(await session.getItems(), history);
+});
+
+test("a call id that an earlier agent used is not used again in the loop's history", async () => {
+  const replies = [[functionCall('pay', {}, { callId: 'same' })], say('Paid')];
+  const agent = agentThat('Payer', (_, turn) => replies[turn % 2], { tools: [spyTool('pay')] });
+  const { report } = await loop([agent], 'Pay', { maxIterations: 3 });
+  assert.equal(new Set(report.effects.map(({ callId }) => callId)).size, 3);
 });

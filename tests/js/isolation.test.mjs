@@ -50,6 +50,14 @@ test('after a trap, only its own session is written to, once, and one that hangs
   });
 });
 
+test('after a trap, a write that was under way is waited for, and the error says if it failed', async () => {
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapInWrite'), { lands: [false, 6], fails: [true, 0] });
+});
+
+test('after a trap, an answer that was with its guardrails does not reach the session', async () => {
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapInGuardrail'), ['SystemError', ['user']]);
+});
+
 test('the memory of a huge run is given back, though its result is kept', async () => {
   const { swollen, after, output } = await inOwnProcess('instance-process.mjs', 'swelling');
   assert.ok(swollen > 32 << 20);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, MaxTurnsExceededError, Runner, run, UserError } from 'flyball';
 import { functionCall, ScriptedModel } from 'flyball/testing';
-import { agentOn, spyTool } from './support/agents.mjs';
+import { agentOn, agentThat, spyTool } from './support/agents.mjs';
 import { call, calls, fail, say, scriptedChat, servedChat, toolResults } from './support/chat.mjs';
 import { statuses, testBothWays } from './support/runs.mjs';
 
@@ -129,4 +129,13 @@ testBothWays('an instant model with no turn limit still lets a timer abort it', 
   const { report } = await exitOf(agentOn({ model }, [search]), 'Go', { maxTurns: null, signal: controller.signal });
   assert.equal(report.reason, 'aborted');
   assert.ok(report.turns < 2000);
+});
+
+test('turns that were spent on empty replies are diagnosed as such', async () => {
+  const { report } = await run(
+    agentThat('Mute', () => []),
+    'Hi',
+    { maxTurns: 2 },
+  ).catch((error) => error);
+  assert.match(report.diagnosis, /neither an answer nor a tool call/);
 });

@@ -108,3 +108,48 @@ test("an error holds the model's arguments only when that is switched on", async
   t.after(() => setSensitiveDataLoggingEnabled(false));
   await assert.rejects(failure, (error) => error.toolInvocation.input === '{"n":"x"}');
 });
+
+test("a null for an optional member is dropped however deep a union's branches differ", async () => {
+  const [first, second] = [z.object({ a: z.string() }), z.object({ b: z.string(), c: z.string().optional() })];
+  const sent = { b: 'x', c: null };
+  const lists = z.object({ it: z.union([z.array(first), z.array(second)]) });
+  assert.equal(await answerTo(echo(lists), { it: [sent] }), '{"it":[{"b":"x"}]}');
+  const boxes = z.object({ it: z.union([z.object({ box: first }), z.object({ box: second })]) });
+  assert.equal(await answerTo(echo(boxes), { it: { box: sent } }), '{"it":{"box":{"b":"x"}}}');
+  const text = { type: 'string' };
+  const either = { ...object({ b: text, c: text }), anyOf: [{ required: ['b'] }, { required: ['c'] }] };
+  assert.equal(await answerTo(echo(either), sent), '{"b":"x"}');
+});
+
+const AS_WRITTEN = [
+  [{ type: 'string', pattern: String.raw`^\d{3}\-\_\d$` }, '555-_1', '555_1'],
+  [{ type: 'string', pattern: String.raw`^[\w-.]+@[.-\d]\\d-$` }, 'a-b.c@-\\d-', 'a+b@-\\d-'],
+  [{ type: 'string', pattern: String.raw`^\p{Lu}[a-c]\.$` }, 'Éb.', 'É-.'],
+  [{ type: 'number', minimum: 0, exclusiveMinimum: true }, 0.5, 0],
+  [{ type: 'number', maximum: 5, exclusiveMaximum: false }, 5, 6],
+  [{ type: 'string', nullable: true }, null, 1],
+  [{ const: { format: 'url' } }, { format: 'url' }, { format: 'uri' }],
+];
+
+for (const [schema, fit, unfit] of AS_WRITTEN) {
+  test(`${JSON.stringify(schema)} is read as it was meant`, async () => {
+    const checked = echo(object({ default: schema }), { strict: false });
+    assert.equal(await answerTo(checked, { default: fit }), JSON.stringify({ default: fit }));
+    assert.match(await answerTo(checked, { default: unfit }), /^Invalid arguments for tool 'echo': default/);
+  });
+}
+
+test('a pattern that JavaScript cannot compile is named as the fault', async () => {
+  const checked = echo(object({ code: { type: 'string', pattern: '(?P<code>a)' } }));
+  assert.match(await answerTo(checked, { code: 'a' }), /the schema cannot be applied .*\(\?P<code>a\)/);
+});
+
+test('why an answer does not fit is its cause, once sensitive data may be logged', async (t) => {
+  const model = ScriptedModel.repeating([assistantMessage('{"cents":"x"}')]);
+  const agent = new Agent({ name: 'A', model, outputType: z.object({ cents: z.number() }) });
+  const causeOf = () => run(agent, 'Go').catch((error) => error.cause);
+  assert.equal(await causeOf(), undefined);
+  setSensitiveDataLoggingEnabled(true);
+  t.after(() => setSensitiveDataLoggingEnabled(false));
+  assert.match(await causeOf(), /^cents: .*expected number/);
+});

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { MemorySession, Runner, RunState, run } from 'flyball';
-import { END, graph } from 'flyball/flows';
+import { END, graph, loop } from 'flyball/flows';
 import { deleteRun, memoryStore } from 'flyball/stores';
 import { call } from '../js/support/chat.mjs';
 import { ENDINGS, staged } from '../js/support/endings.mjs';
 import { agentOf, greeter, hello, thenEcho, toolOf } from './support/instant.mjs';
-import { assertGrowth, held } from './support/memory.mjs';
+import { assertGrowth, held, memories } from './support/memory.mjs';
 import { MB, scene, sized } from './support/scene.mjs';
 
 async function outcomeOf(started) {
@@ -104,3 +104,22 @@ for (const stream of [false, true]) {
     return `In flight: ${atOnce} Afterwards: ${await assertGrowth(before, { js: 5 * MB, wasm: 32 * MB })}`;
   });
 }
+
+scene('a loop of 1,500 rounds does not keep the history that each round read', { wasm: 14 * MB }, async () => {
+  assert.equal((await loop([greeter], 'Hi', { maxIterations: 1500 })).iterations, 1500);
+});
+
+// Past 64 MB, V8 answers each step with a full collection.
+scene('the wasm memory of 4,000 runs at once grows in few steps', {}, async () => {
+  await hello();
+  const sizes = new Set();
+  const wait = toolOf('wait', async () => {
+    sizes.add(memories[0].deref().buffer.byteLength);
+    if (++started < 4000) await run(agent, 'Go');
+    return 'Done';
+  });
+  const agent = agentOf(thenEcho(call('wait')), wait);
+  let started = 0;
+  await run(agent, 'Go');
+  assert.ok(Math.max(...sizes) > 20 * MB && sizes.size < 60, `${sizes.size} steps to ${Math.max(...sizes)} bytes`);
+});

@@ -26,13 +26,15 @@ export async function sessionLoad(run: LiveRun, added: AgentInputItem[]): Promis
   const input = await settings.sessionInputCallback(history, [...added]);
   const texts = textsOf(input ?? []);
   // New input may repeat an earlier message word for word.
-  const copies = textsOf(added).map((text) => texts.lastIndexOf(text));
+  const lastPlaces = new Map(texts.map((text, at) => [text, at]));
+  const own = new Set<unknown>([...added, ...textsOf(added).map((text) => lastPlaces.get(text))]);
   const isNew = (item: AgentInputItem, at: number): boolean =>
-    added.includes(item) || (!stored.has(item) && (!stored.has(texts[at]) || copies.includes(at)));
+    own.has(item) || (!stored.has(item) && (!stored.has(texts[at]) || own.has(at)));
   return { input, unsaved: input?.filter(isNew) };
 }
 
-export function sessionTail(run: LiveRun, count: number): unknown {
+export async function sessionTail(run: LiveRun, count: number): Promise<unknown> {
+  await Promise.allSettled([run.writing]);
   const [session, ...context] = sessionOf(run);
   return session.getItems(count, ...context);
 }
@@ -40,12 +42,8 @@ export function sessionTail(run: LiveRun, count: number): unknown {
 export async function sessionSave(run: LiveRun, { items, key }: Loose): Promise<void> {
   if (key) Object.defineProperty(items, SAVE_KEY, { value: key });
   const [session, ...context] = sessionOf(run);
-  run.isSaving = true;
-  try {
-    await session.addItems(items, ...context);
-  } finally {
-    run.isSaving = false;
-  }
+  run.writing = session.addItems(items, ...context);
+  await run.writing;
 }
 
 export async function journalRead({ settings }: LiveRun, _: null, question: Question): Promise<unknown> {

@@ -14,6 +14,7 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
   const offer = run.offer as Offer;
   run.history = (run.history ?? []).slice(0, data.held).concat(data.items);
   const note = data.note ? [{ type: 'message', role: 'user', content: data.note } as const] : [];
+  const { model } = offer;
   const output = outputOf(offer.agent).declaration;
   const modelSettings = { ...offer.settings, toolChoice: data.toolChoice ?? undefined };
   if (data.maxTokens) modelSettings.maxTokens = data.maxTokens;
@@ -40,6 +41,7 @@ async function requestOf(run: LiveRun, data: Loose, signal: AbortSignal): Promis
     outputType: output ? ({ type: 'json_schema', ...output } as Loose) : 'text',
     tracing: false,
     signal,
+    ...(data.maxTokens && model.outputLimit && { isClamped: true }),
   };
 }
 
@@ -74,6 +76,8 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
         message: describeThrown(error),
         status,
         isRetryable,
+        // As the AI SDK's errors have it.
+        body: (error as Loose)?.responseBody?.slice?.(0, 2000),
         hasReasoned,
       });
     }
@@ -84,8 +88,13 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
 function countsOf({ inputTokens, outputTokens, inputTokensDetails, outputTokensDetails }: Loose): object {
   const sum = (details: Loose, key: string): number =>
     [details].flat().reduce((total, each) => total + (each?.[key] ?? 0), 0);
-  const cachedTokens = sum(inputTokensDetails, 'cached_tokens');
-  return { inputTokens, outputTokens, cachedTokens, reasoningTokens: sum(outputTokensDetails, 'reasoning_tokens') };
+  return {
+    inputTokens,
+    outputTokens,
+    cachedTokens: sum(inputTokensDetails, 'cached_tokens'),
+    cacheWriteTokens: sum(inputTokensDetails, 'cache_write_tokens'),
+    reasoningTokens: sum(outputTokensDetails, 'reasoning_tokens'),
+  };
 }
 
 export async function retryPolicy(run: LiveRun, data: Loose): Promise<unknown> {

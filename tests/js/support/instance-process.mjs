@@ -42,6 +42,12 @@ async function paying(options) {
 const hello = (input = 'Hi') => run(agentOn(scriptedChat([say('Hello')])), input);
 const swell = () => hello('x'.repeat(12 << 20));
 
+async function trap() {
+  instances.at(-1).traps = true;
+  await hello().catch(() => {});
+  await idle();
+}
+
 const scenes = {
   async trapAtStart() {
     await hello();
@@ -102,10 +108,11 @@ const scenes = {
   async trapAroundSaving() {
     const writes = [];
     const sessionOf = (name) => Object.assign(new MemorySession(), { addItems: () => writes.push(name) && never() });
-    const saving = await paying({ session: sessionOf('in flight') });
+    const controller = new AbortController();
+    const saving = await paying({ session: sessionOf('in flight'), signal: controller.signal });
     saving.finish('paid');
     await idle();
-    const [controller, reused] = [new AbortController(), { session: sessionOf('own') }];
+    const reused = { session: sessionOf('own') };
     const aborted = await paying(Object.assign(reused, { signal: controller.signal }));
     reused.session = sessionOf("another's");
     aborted.pay.isEnabled = () => writes.push('a callback');
@@ -113,6 +120,29 @@ const scenes = {
     controller.abort();
     const errors = await Promise.all([saving.exit, aborted.exit]);
     return { writes, names: errors.map(({ name }) => name) };
+  },
+
+  async trapInWrite() {
+    const outcomeOf = async (fails) => {
+      const session = new MemorySession();
+      session.addItems = async (items) => {
+        session.addItems = fails ? () => Promise.reject(new Error('down')) : MemorySession.prototype.addItems;
+        await trap();
+        await session.addItems(items);
+      };
+      const { exit, finish } = await paying({ session });
+      finish('paid');
+      return [/could not be saved/.test((await exit).message), (await session.getItems()).length];
+    };
+    return { lands: await outcomeOf(false), fails: await outcomeOf(true) };
+  },
+
+  async trapInGuardrail() {
+    const session = new MemorySession();
+    const outputGuardrails = [{ name: 'check', execute: () => trap().then(never) }];
+    const agent = agentOn(scriptedChat([say('Unchecked')]), [], { outputGuardrails });
+    const { name } = await run(agent, 'Hi', { session }).catch((error) => error);
+    return [name, (await session.getItems()).map(({ role }) => role)];
   },
 
   async swelling() {

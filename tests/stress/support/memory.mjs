@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setImmediate as idle } from 'node:timers/promises';
 import { MB } from './scene.mjs';
 
-const memories = [];
+export const memories = [];
 WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
   construct(Instance, args) {
     const instance = new Instance(...args);
