@@ -58,6 +58,8 @@ export class Handoff<TContext = UnknownContext, TOutput extends AgentOutputType 
   strictJsonSchema = true;
   inputFilter?: HandoffInputFilter;
   isEnabled: HandoffEnabledFunction<TContext> = asPredicate(true);
+  /** @internal Throws if they do not fit `inputType`. */
+  declare readArguments?: (args: string) => Promise<unknown>;
 
   /** `onInvokeHandoff` receives the model's arguments as JSON text and returns the agent that takes over. */
   constructor(
@@ -122,12 +124,17 @@ export function handoff<
   if (inputType && !onHandoff) throw new UserError('You must provide `onHandoff` when `inputType` is provided.');
   const schema = inputType && compileSchema(inputType, { strict: true, where: 'handoff' });
 
-  const made = new Handoff(agent, async (context, args) => {
+  const readArguments = async (args: string): Promise<Loose> => {
     const parsed = schema && (await parseText(args, schema.parse));
     if (parsed && !parsed.ok) throw new ModelBehaviorError('Invalid JSON provided');
-    await onHandoff?.(context, parsed?.value);
+    return parsed?.value;
+  };
+  const made = new Handoff(agent, async (context, args) => {
+    const input = await readArguments(args);
+    await onHandoff?.(context, input);
     return agent;
   });
+  made.readArguments = readArguments;
   made.toolName = config.toolNameOverride || made.toolName;
   made.toolDescription = config.toolDescriptionOverride || made.toolDescription;
   made.inputJsonSchema = schema?.jsonSchema ?? made.inputJsonSchema;

@@ -163,7 +163,8 @@ export class StreamedRunResult<TContext, TAgent extends Agent<TContext, AgentOut
   toTextStream(options?: { compatibleWithNodeStreams?: boolean }): unknown {
     if (!options?.compatibleWithNodeStreams) return this.#events.toStream(true);
     const { Readable } = (globalThis as Loose).process.getBuiltinModule('stream');
-    return Readable.fromWeb(this.#events.toStream(true));
+    // A failure drops what a Node stream has read ahead.
+    return Readable.from(this.#events.toStream(true), { objectMode: false, highWaterMark: 0 });
   }
 }
 

@@ -49,7 +49,8 @@ export function turnStats(reports: readonly TurnSample[]): TurnStats {
   checkValue('turnStats', 'reports', reports, listOf('run reports (`result.report` or `error.report`)', isReport));
   const turns = ascending(reports.filter(({ reason }) => reason === 'completed').map(turnsOf));
   const costs = ascending(reports.flatMap(({ costUsd }) => costUsd ?? []));
-  const toolCalls = sum(reports.map((report) => report.toolCalls ?? 0));
+  // A call with unfit arguments is an error, but never starts.
+  const toolCalls = sum(reports.map((report) => Math.max(report.toolCalls ?? 0, report.toolErrors ?? 0)));
   const toolErrorRate = sum(reports.map((report) => report.toolErrors ?? 0)) / (toolCalls || 1);
   const p95Turns = turns.length ? percentile(turns, 95) : null;
   return {

@@ -187,9 +187,18 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// A hash that ignores key order, spacing and how a number is spelt. It is part of the stored
-    /// format: idempotency keys derive from it.
+    /// A hash that ignores key order, spacing and how a number is spelt. It is part of the stored format, as keys derive
+    /// from it. It misses where a list in a list ends: `[[1], 2]` has that of `[[1, 2]]`.
     pub fn fingerprint(&self, seed: u64) -> u64 {
+        self.hash(seed, 0)
+    }
+
+    /// As `fingerprint`, without that gap.
+    pub fn digest(&self) -> u64 {
+        self.hash(0, 1)
+    }
+
+    fn hash(&self, seed: u64, list_end: u64) -> u64 {
         let mix = |tag: u64, bits: u64| xxh64(&bits.to_le_bytes(), seed ^ tag);
         match self {
             Json::Null => mix(1, 0),
@@ -198,9 +207,11 @@ impl<'a> Json<'a> {
             Json::Float(number) if *number == (*number as i64) as f64 => mix(3, *number as i64 as u64),
             Json::Float(number) => mix(4, number.to_bits()),
             Json::Str(text) => xxh64(text.as_bytes(), seed),
-            Json::List(items) => items.iter().fold(mix(5, 0), |hash, item| item.fingerprint(hash)),
+            Json::List(items) => {
+                items.iter().fold(mix(5, 0), |hash, item| item.hash(hash, list_end)).wrapping_add(list_end)
+            }
             Json::Map(entries) => {
-                let members = entries.iter().map(|(k, v)| v.fingerprint(xxh64(k.as_bytes(), 0)));
+                let members = entries.iter().map(|(k, v)| v.hash(xxh64(k.as_bytes(), 0), list_end));
                 mix(6, members.fold(0, u64::wrapping_add))
             }
         }

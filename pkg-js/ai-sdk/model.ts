@@ -56,7 +56,7 @@ export function aisdk(model: AiSdkLanguageModel, options: AiSdkOptions = {}): Mo
     provider,
     price,
     retriedByDefault: true,
-    outputLimit,
+    ...(/anthropic|claude/.test(`${provider} ${modelId}`) && { outputLimit }),
     getRetryAdvice: ({ error }: Loose) => ({ suggested: error?.isRetryable }),
 
     async getResponse(request) {

@@ -17,15 +17,16 @@ export type Reply = {
 const BROKEN_OFF = /^(error|interrupted|network_error|abort|insufficient_system_resource)$/;
 const PAUSED = /^(pause_turn|compaction)$/;
 
-export function toOutput({ content, finishReason, structuredOutputText: answer }: Reply): OutputModelItem[] {
+export function toOutput({ content, finishReason, usage, structuredOutputText: answer }: Reply): OutputModelItem[] {
   const reason = finishReason?.unified ?? finishReason;
   // The SDK's unified reasons make a paused or broken reply look whole.
   const raw = finishReason?.raw ?? reason;
+  const billed = (error: Error): Error => Object.assign(error, { wastedUsage: toUsage(usage) });
   if (BROKEN_OFF.test(reason) || BROKEN_OFF.test(raw)) {
-    throw new ModelProviderError(`The model's reply ended early (${raw}).`);
+    throw billed(new ModelProviderError(`The model's reply ended early (${raw}).`));
   }
   if (raw === 'model_context_window_exceeded') {
-    throw new ContextOverflowError("The reply filled the model's context window.");
+    throw billed(new ContextOverflowError("The reply filled the model's context window."));
   }
   const items: Loose[] = [];
   for (const part of content) addPart(items, part);

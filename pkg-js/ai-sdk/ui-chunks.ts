@@ -32,7 +32,8 @@ export type Approvals = {
 
 /** The message of such a stop names only the limit, so the client may read it. */
 const LIMITS = ['max_turns', 'limit', 'loop', 'recursion_limit'];
-const WAS_CUT = /\[(The result was truncated|An image or file was left out)/;
+const WAS_CUT =
+  /\n\[The result was truncated to its first \d+ bytes\. It had \d+ characters\.\]$|^\[An image or file was left out, /;
 
 export class ChunkWriter {
   text = '';
@@ -210,13 +211,15 @@ export class ChunkWriter {
   }
 }
 
-/** The client posts a result back with each later message, so of one that was cut it gets what the model read. */
+/** The client posts a result back with each later message, so it gets what the model read if the value is not that. */
 function shownOf(returned: unknown, told: Loose): unknown {
-  const text = [told]
-    .flat()
-    .map((part) => (typeof part === 'string' ? part : (part?.text ?? '')))
-    .join('');
-  return WAS_CUT.test(text) ? text : returned;
+  const parts: Loose[] = [told ?? []].flat().map((part) => (typeof part === 'string' ? { text: part } : part));
+  const hasMedia = parts.some(({ text }) => text === undefined);
+  const differs =
+    parts.some(({ text }) => WAS_CUT.test(text)) || (hasMedia && toText(returned).includes('[byte array '));
+  if (!differs) return returned;
+  if (!hasMedia) return parts.map(({ text }) => text).join('');
+  return parts.map((part) => ({ ...part, type: part.type.replace('input_', '') }));
 }
 
 function callOf(item: RunToolApprovalItem): FunctionCallItem {

@@ -6,8 +6,7 @@ import type { AgentInputItem, Loose } from '../types/index.js';
 
 export type UIMessage = { id?: string; role: 'user' | 'assistant'; parts: Loose[] };
 
-/** A tool's bytes reach the client as a preview, which is no base64. */
-const ATTACHED = /^(data:[^,]*;base64,[\w+/]|https:\/\/)/;
+const ATTACHED = /^(data:[^,]*;base64,[\w+/]|https:\/\/|[A-Za-z\d+/]+={0,2}$)/;
 
 export function readMessages({ messages }: Record<string, Loose>): UIMessage[] {
   const isMessage = (message: Loose): boolean =>
@@ -56,7 +55,7 @@ function toAssistantItems(part: Loose): object[] {
   ];
 }
 
-/** A result's images and files go back as such, but only in the forms that a user could have attached. */
+/** A result's images and files go back as such, if they are base64 or an https: URL, as a user's may be. */
 function outputOf(part: Loose): object {
   const output = part.state === 'output-available' ? toToolOutput(part.output, () => undefined) : failureOf(part);
   if (typeof output === 'string') return { type: 'text', text: output };

@@ -4,6 +4,7 @@ import { checkValue, DURATION, either, integerFrom, isRecord, listOf, STRING } f
 import type { RunReport } from '../report.js';
 import { checkRunOptions, type NonStreamRunOptions } from '../run-options.js';
 import { inspectRun } from '../stores/runs.js';
+import { toText } from '../tool-output.js';
 import type { AgentInputItem, AnyAgent, Loose } from '../types/index.js';
 import { type Approval, applyDecision, approvalsOf, checkDecision, type Decision } from './approvals.js';
 import { durableObjectStore, type ObjectStorage } from './stores.js';
@@ -102,7 +103,8 @@ export function durableRun<TContext = undefined>(
       if (applied.length > 0) result = await begin(result.state, durable);
       const approvals = approvalsOf(result.state);
       if (result.report.reason === 'interrupted') return { status: 'interrupted', approvals };
-      return { status: 'finished', finalOutput: result.finalOutput };
+      // It is kept as JSON, and may hold a BigInt.
+      return { status: 'finished', finalOutput: JSON.parse(toText([result.finalOutput]))[0] ?? result.finalOutput };
     } catch (error) {
       const { name = 'Error', message = String(error) } = Object(error);
       return { status: 'failed', error: { name, message } };

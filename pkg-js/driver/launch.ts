@@ -31,6 +31,8 @@ export type Launch = {
   options?: object;
   /** In place of an agent: `spec` goes to `src/flow`, and `answer` takes its questions. */
   flow?: { name: string; spec: object; answer: Answerer };
+  /** Tells a flow's run from others with the same agent's name and input. */
+  mark?: string;
   /** The state's run was lost to a trap, and is only to be saved to its session. The new run then throws this. */
   salvaged?: Error;
 };
@@ -120,6 +122,7 @@ function start(what: Launch): LiveRun {
     refusal,
     salvaged: salvaged && tree.keep(salvaged),
     parent: link?.id,
+    mark: what.mark,
     resume: saved?.index,
     version: saved?.records.version,
     // What is false or empty is left out, which saves writing and reading it.

@@ -47,7 +47,7 @@ export class LiveRun {
   /** Starts the run that saves to its session what this one had done before a trap, and then throws `saved`. */
   salvage?: (saved: Error) => LiveRun;
   /** The latest write to its session, which goes on even if it is called off. */
-  writing?: unknown;
+  writing?: { number: number; done: unknown };
   /** The latest, if the tree has observers. */
   modelStep?: RunStep;
   /** Of the message whose text is being streamed. */

@@ -9,8 +9,8 @@ export type Reducers = Map<string, (current: Loose, update: Loose) => unknown>;
 /** Leaves room for the records that hold a state, within the nesting that a saved run may have. */
 const MAX_DEPTH = 64;
 
-/** Throws unless `values` is an object that would come back from JSON as it is. */
-export function checkValues(what: string, values: unknown): void {
+/** Throws unless `values` is an object that would come back from JSON as it is. What is frozen may be state already. */
+export function checkValues(what: string, values: unknown, skipsFrozen = false): void {
   const refuse = (fault: string): never => {
     throw new UserError(`${what} must be an object of plain JSON data, so that it can be saved, but ${fault}.`);
   };
@@ -22,6 +22,7 @@ export function checkValues(what: string, values: unknown): void {
     const prototype = typeof value === 'object' && Object.getPrototypeOf(value);
     const isPlain = Array.isArray(value) || prototype === null || (prototype && !Object.getPrototypeOf(prototype));
     if (!isPlain) refuse(`${key} is ${typeof value === 'number' ? value : `a ${value.constructor?.name}`}`);
+    if (skipsFrozen && Object.isFrozen(value)) return;
     if (within.has(value)) refuse(`${key} is circular`);
     if (within.size === MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} levels deep`);
     within.add(value);
@@ -38,7 +39,9 @@ export function merge(state: Values | undefined, updates: Values[], reducers: Re
   for (const update of state ? updates : updates.slice(1)) {
     for (const [key, value] of Object.entries(freeze(update))) {
       const reduce = reducers.get(key);
-      merged.set(key, reduce ? freeze(reduce(merged.get(key), value)) : value);
+      const reduced = reduce ? reduce(merged.get(key), value) : value;
+      if (reduce) checkValues('The state that a reducer gives', { [key]: reduced }, true);
+      merged.set(key, freeze(reduced));
     }
   }
   return Object.freeze(Object.fromEntries(merged));

@@ -9,6 +9,7 @@ import { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import { readState } from '../state.js';
 import type { Awaitable, Loose } from '../types/index.js';
+import { markOf } from './mark.js';
 import { type Job, Step } from './step.js';
 import type { FlowState } from './types.js';
 
@@ -41,6 +42,7 @@ export async function startFlow({ spec, work, finish }: Flow, input: unknown, op
       wrapUp: wrapUp === true ? undefined : wrapUp,
       errorHandlers: handlersOf(spec.kind, errorHandlers),
     },
+    mark: markOf([spec.nodes ?? spec.agents, options.context]),
     flow: { name: spec.kind, spec, answer: (_run, job, question) => work(job, new Step(question, job, wrapUp)) },
   });
   let members: object = {};

@@ -6,6 +6,7 @@ import type { Question } from '../driver/question.js';
 import { UserError } from '../errors.js';
 import { RunResult } from '../result.js';
 import type { AnyAgent, Loose } from '../types/index.js';
+import { markOf } from './mark.js';
 import type { FlowEvent, FlowStep } from './types.js';
 
 /** A question of `src/flow`. `maxTurns` comes with those that may run agents. */
@@ -54,7 +55,9 @@ export class Step implements FlowStep {
     const { maxTurns = this.#job.maxTurns, wrapUp = this.#wrapUp } = given;
     const inherited = Object.fromEntries(PASSED_DOWN.map((key) => [key, settings[key]]));
     const options = { ...inherited, ...given, maxTurns, wrapUp, details: this.details };
-    const live = await launch({ runner, agent, input, options });
+    const model: Loose = agent?.model;
+    const mark = markOf([agent?.instructions, model?.model ?? model?.modelId, given.context]);
+    const live = await launch({ runner, agent, input, options, mark });
     try {
       return new RunResult(live.state, await live.ended);
     } catch (error) {

@@ -192,13 +192,15 @@ export class ClientServer implements MCPServer {
 
 /** Only these show that the tool did not run. Each host words a broken connection in its own way. */
 function wasRefused(error: Loose): boolean {
-  const { name, code, message, cause, status = code } = error ?? {};
+  const { name, code, message, cause } = error ?? {};
+  // The SSE transports have the status only in their message.
+  const status = error?.status ?? /^Error POSTing to endpoint \(HTTP (\d+)/.exec(message)?.[1] ?? code;
   // Both SDKs use the server's error class for a result that they turn down themselves.
   if (/^(Mcp|Protocol)Error$/.test(name) || code < -1) return !/structured ?content/i.test(message);
   return (
-    (status >= 400 && status < 500 && status !== 408 && status !== 499) ||
+    (status >= 400 && status < 500 && !/408|499/.test(status)) ||
     /^(ECONNREFUSED|ConnectionRefused)$/.test(cause?.code ?? code) ||
-    error?.constructor?.name === 'UnauthorizedError'
+    /^(Unauthorized|InsufficientScope)Error$/.test(name === 'Error' ? error.constructor.name : name)
   );
 }
 

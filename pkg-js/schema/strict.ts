@@ -138,8 +138,10 @@ function matches(value: object, branch: JsonSchema, root: JsonSchema, fits: type
 /** Tags are compared before anything below them, so a recursive union is not searched branch by branch. */
 function matchesThroughout(node: JsonSchema, value: unknown, root: JsonSchema): boolean {
   if (typeof value !== 'object' || !value) return admits(node, value, root);
+  const schema = resolve(node, root);
   return (
+    (schema.required ?? []).every((key: string) => key in value) &&
     [admits, matchesThroughout].every((fits) => matches(value, node, root, fits)) &&
-    (branchesOf(resolve(node, root))?.some((branch) => matchesThroughout(branch, value, root)) ?? true)
+    (branchesOf(schema)?.some((branch) => matchesThroughout(branch, value, root)) ?? true)
   );
 }

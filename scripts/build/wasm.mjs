@@ -124,13 +124,13 @@ function cargoRustc(args, env, ownFlags = []) {
   });
 }
 
-async function optimize(input, output) {
+async function optimize(input, output, more = []) {
   if (quick) copyFileSync(input, output);
   else {
     const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt');
     const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
     // The first kilobyte of memory is the far end of the stack, so it counts as unused.
-    const passes = ['--low-memory-unused', '-ocimfs=0', '-Oz', '--reorder-locals'];
+    const passes = ['--low-memory-unused', '-ocimfs=0', '-Oz', ...more, '--reorder-locals'];
     // What these two save, compression saves better.
     passes.push('--skip-pass=local-cse', '--skip-pass=merge-similar-functions');
     const flags = [...passes, ...strip, ...FEATURES.map((name) => `--enable-${name}`)];
@@ -142,13 +142,12 @@ async function optimize(input, output) {
 async function deflate(bytes) {
   if (quick) return deflateSync(bytes);
   // Each stream of a packed module wants a block of its own.
-  return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 48 });
+  return (await import('@gfx/zopfli')).default.zlibAsync(bytes, { blocksplittingmax: 48, numiterations: 60 });
 }
 
 /** Browsers get the `small` build, in parts or whole, and every other host the `fast` one. */
 async function finish(small, fast, folder) {
-  // More rounds take twice as long, and what they save is lost again once the code is packed.
-  const optimized = (name) => optimize(join(small, `${name}.wasm`), join(small, `${name}.out`));
+  const optimized = (name) => optimize(join(small, `${name}.wasm`), join(small, `${name}.out`), ['--converge']);
   const files = glueFactory(small);
   if (files['glue.js'] !== glueFactory(fast)['glue.js']) throw new StepError('the two builds need different glue.');
   const embed = (name, bytes) => {

@@ -112,7 +112,7 @@ fn check_conflicts(graph: &Value, due: &[Due], updates: &[Value]) -> Result<(), 
     let (mut writes, mut values) = (FxHashMap::<u64, usize>::default(), Vec::new());
     for (key, value) in updates.iter().filter(|_| due.len() > 1).flat_map(Json::entries) {
         let earlier = writes.insert(Json::from(&**key).fingerprint(0), values.len());
-        values.push(value.fingerprint(0));
+        values.push(value.digest());
         let is_reduced = graph.get("reducers").list().iter().any(|name| name.as_str() == Some(key));
         if !is_reduced && earlier.is_some_and(|earlier| values.get(earlier) != values.last()) {
             let names = json::to_string(&names(graph, due));

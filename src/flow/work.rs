@@ -1,6 +1,7 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
-use crate::history::{Change, Item, Tree};
+use super::earlier::{claim, runs_under};
+use crate::history::{Change, Item};
 use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
 use crate::text;
@@ -9,14 +10,13 @@ use std::rc::Rc;
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
-    let mut earlier = runs_under(run, &text!(key, "/"));
+    let earlier = runs_under(run, &text!(key, "/"));
     flush(run, earlier.is_empty()).await?;
-    earlier.retain(|child| run.tree().runs[*child].spent.tool_calls > 0);
     job.set("maxTurns", run.log().bounds.max_turns);
     job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
     link.unclaimed.replace(earlier);
-    link.admit.set(Some(refuse_afresh));
+    link.claim.set(Some(claim));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {
@@ -35,35 +35,9 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     }
 }
 
-/// The runs of the current step whose key starts with `prefix`. A node's key is `step.slot`, and those runs come last.
-fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
-    let tree = run.tree();
-    let step = prefix.bytes().position(|byte| b"./".contains(&byte)).map_or(prefix, |end| &prefix[..=end]);
-    let children = tree.runs[run.index()].children.iter().copied().rev();
-    children
-        .take_while(|it| key_of(&tree, *it).starts_with(step))
-        .filter(|it| key_of(&tree, *it).starts_with(prefix))
-        .collect()
-}
-
-fn key_of(tree: &Tree, run: usize) -> &str {
-    tree.runs[run].origin.as_ref().map_or("", |origin| &origin.key)
-}
-
-/// Refuses `agent` if an earlier try of a graph's node ran it to some effect, in a run that this try has not taken up.
-fn refuse_afresh(run: &Run, key: &str, agent: &str, unclaimed: &[usize]) -> Result<(), Stop> {
-    let prefix = text!(key, "/", agent, "/");
-    let is_own = |child: &usize| key_of(&run.tree(), *child).starts_with(&prefix);
-    if run.options.flow.text("kind") != "graph" || !unclaimed.iter().any(is_own) {
-        return Ok(());
-    }
-    let why = "\" has already called tools for this node, with other input. Starting it afresh could repeat them.";
-    Err(Stop::user(["Agent \"", agent, why, " Build its input from the state alone."].concat()))
-}
-
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.
 fn as_own_stop(link: &Link, thrown: Stop) -> Stop {
-    let stop = link.take_last_stop().filter(|stop| stop.can_be_handled() && thrown.message.ends_with(&stop.message));
+    let stop = link.last_stop.take().filter(|stop| stop.can_be_handled() && thrown.message.ends_with(&stop.message));
     stop.map_or(thrown, |stop| Stop::new(stop.kind, stop.message.clone()).with(stop.data.clone()))
 }
 

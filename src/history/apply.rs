@@ -263,6 +263,8 @@ impl Tree {
         log.responses.iter_mut().rev().take(1).for_each(|response| response.calls = log.batch.clone());
         log.closing.clear();
         log.entries.append(&mut entries);
+        log.is_guarded = reply.guarded == Some(true);
+        log.withhold_answer(true);
         Ok(())
     }
 
@@ -348,6 +350,7 @@ impl Tree {
             self.runs[run].entries.push(entry);
         }
         if turn_is_over {
+            self.runs[run].withhold_answer(false);
             self.runs[run].end_turn();
         }
         Ok(())
@@ -361,7 +364,17 @@ impl Tree {
         if let Some(entries) = handoff.entries {
             let known = |entry: &Entry| entry.call.is_none_or(|call| call < self.calls.len());
             require(entries.iter().all(known), "its call is missing")?;
-            self.runs[run].entries = entries;
+            // A call that was saved while it waited for an approval is owed its result, whatever the filter keeps.
+            let dropped = std::mem::replace(&mut self.runs[run].entries, entries);
+            let log = &mut self.runs[run];
+            for asked in dropped.iter().filter(|entry| entry.saved && entry.kind == EntryKind::ToolCall) {
+                let Some(call) = asked.call.map(|call| &self.calls[call]).filter(|call| !call.result_saved) else {
+                    continue;
+                };
+                if !log.entries.iter().any(|kept| kept.call == asked.call) {
+                    log.unsaved_input.extend(call.result.clone());
+                }
+            }
             self.runs[run].rewrites += 1;
         }
         let log = &mut self.runs[run];
@@ -427,8 +440,15 @@ impl RunLog {
         self.halt = None;
     }
 
+    /// What a session has got cannot be taken back, so a guarded answer counts as saved until its turn is over.
+    fn withhold_answer(&mut self, is_withheld: bool) {
+        if self.is_guarded && self.batch.is_empty() {
+            self.entries.iter_mut().skip(self.turn_start).for_each(|entry| entry.saved = is_withheld);
+        }
+    }
+
     fn end_turn(&mut self) {
-        (self.phase, self.batch) = (Phase::Ready, 0..0);
+        (self.phase, self.batch, self.is_guarded) = (Phase::Ready, 0..0, false);
         for item in take(&mut self.held_input) {
             self.entries.push(self.entry(EntryKind::Input, item, None));
         }

@@ -134,8 +134,8 @@ pub fn drop_unpaired<T>(list: &mut Vec<T>, item_of: fn(&T) -> &Item) {
                 open.insert(id, index);
                 keep[index] = false;
             }
-            ItemKind::CallResult => match open.remove(&id) {
-                Some(call) => keep[call] = true,
+            ItemKind::CallResult => match open.get(&id).filter(|call| !keep[**call]) {
+                Some(call) => keep[*call] = true,
                 None => keep[index] = false,
             },
             _ => {}

@@ -16,5 +16,5 @@ pub use format::{FORMAT_VERSION, NO_SUCH_RUN, open_journal, open_records, seal_e
 pub use item::{Item, ItemKind, drop_unpaired, text_output};
 pub use log::{Entry, EntryKind, Phase, Response, RunLog, Spent};
 pub use record::*;
-pub use tree::{HistoryMark, Step, Tree};
+pub use tree::{HistoryMark, Step, Tree, WITHHELD};
 pub use usage::Usage;

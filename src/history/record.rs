@@ -101,6 +101,8 @@ typed! {
         pub key: String,
         /// Its approvals are the parent's to ask for.
         pub surfaces: bool,
+        /// A hash of what else tells it from runs with the same agent's name and input.
+        pub mark: Option<u32>,
     }
 
     #[derive(Clone, Default)]
@@ -134,6 +136,8 @@ typed! {
         pub charge: Charge,
         pub response_id: Option<String>,
         pub request_id: Option<String>,
+        /// It, or a result of its calls, may become an output that guardrails have to pass.
+        pub guarded: Option<bool>,
     }
 }
 

@@ -7,6 +7,8 @@ use crate::text;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh64::xxh64;
 
+pub const WITHHELD: &str = "Output withheld by an output guardrail.";
+
 #[derive(Default)]
 pub struct Tree {
     pub run_id: String,
@@ -110,15 +112,20 @@ impl Tree {
     }
 
     /// The run that an earlier try started here. An agent tool has one run a call, whatever input it builds this time.
-    #[inline(never)]
     pub fn started_before(&self, origin: &Origin) -> Option<usize> {
-        if !origin.surfaces || origin.call.is_none() {
-            return self.child(origin.run, &origin.key);
+        match origin.call.filter(|_| origin.surfaces) {
+            Some(call) => self.run_of_call(call),
+            None => self.child(origin.run, &origin.key),
         }
-        let log = &self.runs[origin.run];
+    }
+
+    /// The latest run that an open call has started.
+    #[inline(never)]
+    pub fn run_of_call(&self, call: usize) -> Option<usize> {
+        let log = &self.runs[self.calls[call].run];
         let call_of = |child: &usize| self.runs[*child].origin.as_ref().and_then(|origin| origin.call);
         let mut of_this_turn = log.children.iter().copied().rev().take_while(|it| call_of(it) >= Some(log.batch.start));
-        of_this_turn.find(|child| call_of(child) == origin.call)
+        of_this_turn.find(|child| call_of(child) == Some(call))
     }
 
     /// Derived from the arguments too, so two branches of one saved state cannot share a key by chance.
@@ -256,11 +263,22 @@ impl Tree {
     }
 
     /// What the session does not hold yet. Input that led to nothing is kept back, so a retry does not double it.
+    /// A result that may be an unchecked output is left out, though its call is not.
     pub fn unsaved(&self, run: usize) -> Vec<Item> {
         let log = &self.runs[run];
         let mut entries = Vec::new();
         for run in [Some(run), log.speaker].into_iter().flatten() {
-            entries.extend(self.entries(run));
+            let own = &self.runs[run];
+            let has_output = own.is_guarded && self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
+            for mut entry in self.entries(run) {
+                if has_output
+                    && entry.kind == EntryKind::ToolOutput
+                    && entry.call.is_some_and(|call| own.batch.contains(&call))
+                {
+                    entry.item.edit().set("output", WITHHELD);
+                }
+                entries.push(entry);
+            }
             if self.runs[run].halt.as_ref().is_some_and(|halt| halt.output.is_some()) {
                 entries.extend(self.runs[run].closing.iter().cloned());
             }

@@ -7,7 +7,7 @@ use crate::budget::estimate_item;
 use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
 use crate::json::{self, Json};
 use crate::wire::{
-    Delta, Endpoint, Failure, FailureKind, Finish, MAX_REPLY_BYTES, OVERSIZE, Prompt, Reader, Reply, Request,
+    Delta, Endpoint, Failure, FailureKind, Finish, Head, MAX_REPLY_BYTES, OVERSIZE, Prompt, Reader, Reply, Request,
 };
 use crate::{object, text};
 use std::cell::Cell;
@@ -28,6 +28,8 @@ pub struct Attempt<'a> {
     reader: Option<Reader>,
     /// What a custom model has streamed.
     text: String,
+    /// Of a custom model's reply that came whole, and was no good.
+    wasted: Option<Usage>,
     was_clamped: bool,
     /// Some of the reply has reached the caller, so it cannot be tried again.
     was_heard: Cell<bool>,
@@ -52,6 +54,7 @@ impl<'a> Attempt<'a> {
             request,
             reader,
             text,
+            wasted: None,
             was_clamped,
             was_heard,
             is_billable: false,
@@ -182,6 +185,7 @@ impl<'a> Attempt<'a> {
         question.mark_done();
         if let Some(id) = response.get("cause").as_u64() {
             self.was_heard.set(self.was_heard.get() || response.get("hasReasoned").as_bool() == Some(true));
+            self.wasted = response.get("usage").decode_or_default();
             return Err(self.custom_failure(id as u32, &response));
         }
         let Json::List(output) = response.get("output") else {
@@ -205,12 +209,16 @@ impl<'a> Attempt<'a> {
     /// reply is read as a built-in model's would be.
     fn custom_failure(&self, id: u32, error: &Json) -> Failed {
         let (status, said) = (error.get("status").as_u64().map(|status| status as u16), error.text("message"));
-        let read = status.zip(error.get("body").as_str()).map(|(status, body)| Failure::kind_of(status, body));
+        let read = status.filter(|status| *status >= 400).zip(error.get("body").as_str()).map(|(status, body)| {
+            Failure::kind_of(&Head { status, headers: error.text("headers").into() }, body, self.run.now())
+        });
         let kind = match (read, status) {
-            (Some(kind), _) if kind != FailureKind::Permanent || !matches!(status, Some(400 | 422)) => kind,
-            (_, Some(400 | 422)) if self.was_clamped && json::words::mentions(said, "token") => {
+            (None | Some(FailureKind::Permanent), Some(400 | 422))
+                if self.was_clamped && json::words::mentions(said, "token") =>
+            {
                 FailureKind::OutputLimitTooHigh { most: None }
             }
+            (Some(kind), _) => kind,
             (_, Some(status)) if Failure::may_pass(status) => FailureKind::Transient,
             // How the AI SDK reports a connection that failed.
             (_, None) if error.get("isRetryable").as_bool() == Some(true) => FailureKind::Network,
@@ -251,7 +259,8 @@ impl Attempt<'_> {
         let is_oversize = self.text.len() > MAX_REPLY_BYTES || self.reader.as_ref().is_some_and(Reader::is_oversize);
         let mut partial = self.reader.as_mut().map(Reader::partial).unwrap_or_default();
         partial.items.extend((!self.text.is_empty()).then(|| Item::assistant(std::mem::take(&mut self.text))));
-        let is_billed = self.is_billable || !partial.items.is_empty();
+        partial.usage = partial.usage.or(self.wasted);
+        let is_billed = self.is_billable || self.wasted.is_some() || !partial.items.is_empty();
         let charge = if is_billed { self.charge(&partial, false) } else { self.priced(Usage::default()) };
         let Reply { mut items, response_id, request_id, .. } = partial;
         // Recording a text that was refused for its size would take several times that.
@@ -265,6 +274,7 @@ impl Attempt<'_> {
             charge,
             response_id,
             request_id,
+            guarded: None,
         }));
         if is_billed {
             self.run.shared.port.send(Output::Usage(self.run.handle, charge.usage));

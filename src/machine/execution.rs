@@ -42,9 +42,11 @@ impl Job<'_> {
     }
 
     async fn take_error(&self, link: &Link, thrown: Thrown) -> Result<(), Stop> {
-        let stopped = link.last_stop.take().filter(|_| self.tool.is_agent);
-        let text = stopped.map(|(child, stop)| report::tell_parent(&self.run.tree(), child, &stop));
-        self.fail(Error, text.flatten().unwrap_or_else(|| FAILED.into()), thrown).await
+        // Its run may have ended well, or in an earlier try, and a callback of the tool have thrown.
+        let stop = link.last_stop.take().unwrap_or_else(Stop::interrupted);
+        let child = self.run.tree().run_of_call(self.call).filter(|_| self.tool.is_agent);
+        let text = child.and_then(|child| report::tell_parent(&self.run.tree(), child, &stop));
+        self.fail(Error, text.unwrap_or_else(|| FAILED.into()), thrown).await
     }
 
     /// A remote tool said that it failed, or its reply was lost on the way.

@@ -2,11 +2,9 @@
 
 use super::agent::Agent;
 use super::*;
-use crate::history::{Change, Phase};
+use crate::history::Change;
 use crate::json::Json;
 use crate::{object, text};
-
-pub const WITHHELD: &str = "Output withheld by an output guardrail.";
 
 /// Runs the guardrails that go beside the model call (`Some(true)`), those before it, or all of them.
 pub async fn check_input(run: &Run, agent: &Agent, parallel: Option<bool>) -> Result<(), Stop> {
@@ -27,34 +25,6 @@ pub async fn check_output(run: &Run, agent: &Agent, output: &str) -> Result<(), 
         return Ok(());
     }
     apart(check_group(run, Ask::OutputGuardrail, (0..agent.output_guardrails).collect(), output.into())).await
-}
-
-/// Takes back the latest turn's output, so that going on asks the model again.
-pub fn withdraw(run: &Run, replacement: Option<String>) {
-    run.has_unchecked_output.set(false);
-    run.record(Change::Withdraw(replacement));
-    run.announced.set(run.log().entries.len());
-}
-
-/// After a stop that came before the verdict. What a session has got cannot be taken back.
-#[cold]
-pub fn withhold_from_session(run: &Run) {
-    let keeps_it = |scope: &Run| scope.index() == run.index() || scope.log().speaker == Some(run.index());
-    if run.scopes().any(|scope| scope.options.session && keeps_it(scope)) {
-        let came_from_tools = !run.log().batch.is_empty();
-        withdraw(run, came_from_tools.then(|| WITHHELD.into()));
-    }
-}
-
-/// An answer that was not yet final at a trap may have been with its guardrails.
-#[cold]
-pub fn withhold_after_trap(run: &Run) {
-    let runs = [Some(run.index()), run.log().speaker];
-    for index in runs.into_iter().flatten() {
-        if run.tree().runs[index].phase == Phase::Replied && run.tree().runs[index].batch.is_empty() {
-            run.shared.record(index, Change::Withdraw(None));
-        }
-    }
 }
 
 async fn check_group(run: &Run, kind: Ask, group: Vec<usize>, subject: Json<'_>) -> Result<(), Stop> {

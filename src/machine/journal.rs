@@ -141,7 +141,7 @@ fn replay(what: &str, records: &str, each: &mut dyn FnMut(usize, &Json)) -> Resu
 
 /// The first record is the top run's start. Its input tells whether a later caller means the same run.
 fn note_first_input(fingerprint: &mut Option<u64>, record: &Json) {
-    fingerprint.get_or_insert_with(|| record.at(3).get("input").fingerprint(0));
+    fingerprint.get_or_insert_with(|| record.at(3).get("input").digest());
 }
 
 fn replace_tree(run: &Run, tree: Tree, records: &str) {

@@ -50,7 +50,6 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         index: Default::default(),
         took_up: Default::default(),
         was_cut: Default::default(),
-        has_unchecked_output: Default::default(),
         halted: Default::default(),
         bell: Default::default(),
         children: Default::default(),
@@ -135,9 +134,6 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
 async fn until_halted(run: &Run, work: LocalBoxFuture<'_, Outcome>) -> Outcome {
     let outcome = race(async { Err(run.halting().await) }, work).await;
     tool_call::take_back_unsent(run);
-    if run.has_unchecked_output.take() {
-        guardrails::withhold_from_session(run);
-    }
     run.bell.until(&|| run.children.get() == 0).await;
     outcome
 }
@@ -222,7 +218,7 @@ fn leave(run: &Run, mut outcome: Outcome, halt: &Halt) {
         if passed_up {
             run.shared.port.answer(link.question.get(), Answer::Nested(stop.clone()));
         }
-        link.last_stop.replace(Some((run.index(), stop.clone())));
+        link.last_stop.replace(Some(stop.clone()));
     }
     // The records give a finished run's report whenever it is asked for, and mostly it is not.
     if let Ok(ending) = &mut outcome

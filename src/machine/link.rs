@@ -2,6 +2,7 @@
 
 use super::{Run, Stop, StopKind};
 use crate::Millis;
+use crate::history::Origin;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -21,13 +22,13 @@ pub struct Link {
     pub last_opened: Cell<Option<usize>>,
     /// Runs of an earlier try that this one has not taken up, newest first.
     pub unclaimed: RefCell<Vec<usize>>,
-    /// The latest run under it to have stopped short, and why.
-    pub(super) last_stop: RefCell<Option<(usize, Stop)>>,
-    pub admit: Cell<Option<Admit>>,
+    /// Of the latest run under it to have stopped short.
+    pub last_stop: RefCell<Option<Stop>>,
+    pub claim: Cell<Option<Claim>>,
 }
 
-/// May refuse a new run, given its parent, the link's key, its agent, and the link's unclaimed runs.
-type Admit = fn(&Run, &str, &str, &[usize]) -> Result<(), Stop>;
+/// Given the parent, picks the unclaimed run that a start goes on with, or refuses the start.
+type Claim = fn(&Run, &Origin, &mut Vec<usize>) -> Result<Option<usize>, Stop>;
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
@@ -45,7 +46,7 @@ impl Link {
             last_opened: Cell::default(),
             unclaimed: RefCell::default(),
             last_stop: RefCell::default(),
-            admit: Cell::default(),
+            claim: Cell::default(),
         })
     }
 
@@ -67,10 +68,6 @@ impl Link {
 
     pub async fn until_idle(&self) {
         self.run.bell.until(&|| self.is_idle()).await;
-    }
-
-    pub fn take_last_stop(&self) -> Option<Stop> {
-        self.last_stop.take().map(|(_, stop)| stop)
     }
 
     pub(super) fn close(&self) {

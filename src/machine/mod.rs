@@ -45,7 +45,7 @@ pub use session::save as save_session;
 pub use shared::Memory;
 pub use stop::{Stop, StopKind};
 pub use turns::agent_program;
-pub use view::{Part, view};
+pub use view::{Part, agent_name, view};
 
 use crate::Millis;
 use crate::history::{Change, Decision};

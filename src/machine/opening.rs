@@ -69,14 +69,13 @@ fn find_place(run: &Run, link: &Link, input: &Json) -> Result<Origin, Stop> {
     let like = text!(link.key, "/", run.options.agent, "/", Hex(input.fingerprint(0), 1));
     let (hash, mut opened) = (xxh64(like.as_bytes(), 0), link.opened_alike.borrow_mut());
     let count = opened.get(&hash).map_or(1, |count| count + 1);
-    let origin =
-        Origin { run: link.run.index(), call: link.call, key: text!(like, "/", count), surfaces: link.surfaces };
-    let (known, mut unclaimed) = (run.tree().started_before(&origin), link.unclaimed.borrow_mut());
-    if let Some(at) = known.and_then(|known| unclaimed.iter().rposition(|it| *it == known)) {
-        unclaimed.remove(at);
-    } else if let Some(admit) = link.admit.get().filter(|_| known.is_none()) {
-        admit(&link.run, &link.key, &run.options.agent, &unclaimed)?;
-    }
+    let mark = run.options.mark.as_ref().map(|mark| xxh64(mark.as_bytes(), 0) as u32);
+    let key = text!(like, "/", count);
+    let origin = Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces, mark };
+    let known = match link.claim.get() {
+        Some(claim) => claim(&link.run, &origin, &mut link.unclaimed.borrow_mut())?,
+        None => run.tree().started_before(&origin),
+    };
     opened.insert(hash, count);
     run.index.set(known.unwrap_or(run.tree().runs.len()));
     link.last_opened.set(Some(run.index()));
@@ -222,7 +221,6 @@ pub async fn open(run: &Run, added: &mut Result<Value, Stop>) -> Result<(), Stop
         hold::pass(run);
     }
     if let Some(id) = run.options.salvaged {
-        guardrails::withhold_after_trap(run);
         return Err(Stop::thrown(StopKind::Thrown, "", Thrown { id, message: "flyball's WebAssembly failed.".into() }));
     }
     if takes_over {

@@ -33,8 +33,6 @@ pub struct Run {
     pub(super) took_up: Cell<bool>,
     /// See `hold`.
     pub(super) was_cut: Cell<bool>,
-    /// Its latest turn gave an output that the output guardrails have yet to pass.
-    pub(super) has_unchecked_output: Cell<bool>,
     pub(super) halted: RefCell<Option<Stop>>,
     pub(super) bell: Bell,
     pub(super) children: Cell<usize>,

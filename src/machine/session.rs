@@ -51,8 +51,10 @@ pub async fn settle_lost_save(run: &Run) -> Result<(), Stop> {
         return Ok(());
     }
     let items = run.tree().unsaved(run.index());
-    let tail = run.ask(Ask::SessionTail, &Json::from(items.len())).await?;
-    if tail.fingerprint(0) == Item::to_list(&items).fingerprint(0) {
+    let asked = run.ask(Ask::SessionTail, &object! { "count": items.len(), "number": run.log().saves });
+    let tail = asked.await?;
+    // The host says so if it saw that write end.
+    if tail == Json::Bool(true) || tail.fingerprint(0) == Item::to_list(&items).fingerprint(0) {
         run.record(Change::Saved(true));
     }
     Ok(())
@@ -78,7 +80,8 @@ pub async fn save(run: &Run) -> Result<(), Stop> {
     {
         return Err(stop);
     }
-    let saved = run.ask(Ask::SessionSave, &object! { "items": Item::to_list(&items), "key": journal::save_key(run) });
+    let (key, number) = (journal::save_key(run), run.log().saves);
+    let saved = run.ask(Ask::SessionSave, &object! { "items": Item::to_list(&items), "key": key, "number": number });
     saved.await?;
     run.record(Change::Saved(true));
     Ok(())

@@ -4,7 +4,7 @@ use super::agent::{Agent, Tool};
 use super::capping::{capped, shorten};
 use super::run::{Asked, CALLBACK_TIMEOUT};
 use super::*;
-use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, Origin, text_output};
+use crate::history::{Begin, CallKind, CallStatus, Change, End, Item, text_output};
 use crate::json::{self, Json, JsonError, Value};
 use crate::{object, text};
 use CallStatus::{Error, NotRun, Ok as Succeeded};
@@ -56,8 +56,7 @@ pub async fn begin(run: &Run, begin: Begin) -> Result<(), Stop> {
     run.record(Change::Begin(begin));
     run.unsent.borrow_mut().extend(is_first_try.then_some(call));
     // Only an agent or an idempotent tool begins again, and it may do so before the takeover to reach its run.
-    let origin = Origin { run: run.index(), call: Some(call), key: String::new(), surfaces: true };
-    let acts = is_first_try || run.tree().started_before(&origin).is_none();
+    let acts = is_first_try || run.tree().run_of_call(call).is_none();
     journal::flush(run, acts).await
 }
 

@@ -3,7 +3,7 @@
 use super::agent::Agent;
 use super::model_call::Purpose;
 use super::*;
-use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish};
+use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish, WITHHELD};
 use crate::json::{Json, Value};
 use crate::{object, text};
 
@@ -70,7 +70,7 @@ async fn check_open_calls(run: &Run) -> Result<(), Stop> {
                 name,
                 "\", which agent \"",
                 view::agent_name(&run.tree().runs[owner].agent),
-                "\" lacks. Add it back, or start a new run."
+                "\" lacks. Add it back or enable it, or start a new run."
             )));
         }
     }
@@ -121,7 +121,6 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
         run.record(Change::Gather(true));
         return progress::check_for_loop(run);
     };
-    run.has_unchecked_output.set(agent.output_guardrails > 0);
     if let Err(stop) = accept_output(run, &agent, &output).await {
         return Err(apart(withdraw(run, stop, has_calls)).await?);
     }
@@ -193,7 +192,6 @@ async fn parse_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop
 pub(super) async fn accept_output(run: &Run, agent: &Agent, output: &str) -> Result<(), Stop> {
     parse_output(run, agent, output).await?;
     guardrails::check_output(run, agent, output).await?;
-    run.has_unchecked_output.set(false);
     run.hook(agent, "agent_end", Value::from(output.to_owned())).await
 }
 
@@ -213,7 +211,7 @@ pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &st
 async fn withdraw(run: &Run, mut stop: Stop, came_from_tools: bool) -> Result<Stop, Stop> {
     let replacement = match stop.kind {
         StopKind::OutputGuardrail if came_from_tools => {
-            let default = guardrails::WITHHELD;
+            let default = WITHHELD;
             let worded =
                 run.ask(Ask::BlockedText, &object! { "name": stop.data.text("name"), "text": default }).await?;
             // The first message has the guardrail's `outputInfo`, which may quote the result.
@@ -223,6 +221,7 @@ async fn withdraw(run: &Run, mut stop: Stop, came_from_tools: bool) -> Result<St
         StopKind::OutputGuardrail | StopKind::InvalidFinalOutput => None,
         _ => return Ok(stop),
     };
-    guardrails::withdraw(run, replacement);
+    run.record(Change::Withdraw(replacement));
+    run.announced.set(run.log().entries.len());
     Ok(stop)
 }

@@ -28,9 +28,9 @@ impl Failure {
         matches!(status, 408 | 409 | 429 | 500..)
     }
 
-    /// What kind an error is that a client library has put into `words`.
-    pub fn kind_of(status: u16, words: &str) -> FailureKind {
-        classify(Some(status), &words.to_ascii_lowercase(), &[], false)
+    /// What kind a reply is that a client library has turned into an error.
+    pub fn kind_of(head: &Head, body: &str, now: Millis) -> FailureKind {
+        Said::read(head, &embedded_json(body), now).1
     }
 
     /// `fetch`, or a read of the body, threw.
@@ -45,17 +45,7 @@ impl Failure {
     }
 
     pub(super) fn read(endpoint: &Endpoint, head: &Head, body: &Json, now: Millis) -> Failure {
-        let mut said = Said::default();
-        said.gather(body, 0);
-        let status = if head.is_success() { said.status } else { Some(head.status) };
-        let words = text!(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
-        let retry_after = hinted_wait(head, &said.details, &words, now);
-        let mut kind = classify(status, &words, &said.details, retry_after.is_some());
-        match (head.header(&["x-should-retry"]), &kind) {
-            ("true", FailureKind::Permanent) if !head.is_success() => kind = FailureKind::Transient,
-            ("false", FailureKind::Transient) => kind = FailureKind::Permanent,
-            _ => {}
-        }
+        let (mut said, mut kind, retry_after) = Said::read(head, body, now);
         if matches!(head.status, 0 | 300..400) {
             let target = endpoint.same_origin_url(head.header(&["location"]));
             kind = target
@@ -68,7 +58,7 @@ impl Failure {
             said.message = if body.is_blank() { "the server gave no reason".to_owned() } else { json::to_string(body) };
         }
         let message = shown(endpoint, &said.message);
-        let status = status.filter(|status| *status > 0);
+        let status = said.status.filter(|status| *status > 0);
         let label =
             status.map_or(String::new(), |status| text!(" with status ", &json::to_string(&Json::Int(status.into()))));
         Failure {
@@ -113,6 +103,22 @@ struct Said {
 }
 
 impl Said {
+    /// With the kind of failure, and the wait that the server asks for.
+    fn read(head: &Head, body: &Json, now: Millis) -> (Said, FailureKind, Option<Millis>) {
+        let mut said = Said::default();
+        said.gather(body, 0);
+        said.status = if head.is_success() { said.status } else { Some(head.status) };
+        let words = text!(start_of(&said.codes), " ", start_of(&said.message)).to_ascii_lowercase();
+        let retry_after = hinted_wait(head, &said.details, &words, now);
+        let kind = classify(said.status, &words, &said.details, retry_after.is_some());
+        let kind = match (head.header(&["x-should-retry"]), kind) {
+            ("true", FailureKind::Permanent) if !head.is_success() => FailureKind::Transient,
+            ("false", FailureKind::Transient) => FailureKind::Permanent,
+            (_, kind) => kind,
+        };
+        (said, kind, retry_after)
+    }
+
     fn gather(&mut self, layer: &Json, depth: u8) {
         self.layers += usize::from(!layer.is_null());
         if self.layers > 100 || depth > 8 || self.message.len() > MAX_MESSAGE_BYTES {
@@ -187,17 +193,21 @@ fn output_limit_too_high(words: &str) -> Option<FailureKind> {
         leading_number(words.get(start..)?).map(|(number, _)| number)
     };
     let names_limit = mentions(words, OUTPUT_LIMIT) && mentions(words, TOO_HIGH);
-    if !(names_limit || mentions(words, " in the completion| in the output"))
+    if !(names_limit || mentions(words, " in the completion| for the completion| in the output"))
         || mentions(words, "unsupported|not supported|budget_tokens|minimum|at least 1,")
     {
         return None;
     }
     let input = after("context limit:|request has|prompt contains at least");
-    let most = match input.or_else(|| before(" in the messages")).or_else(|| before(" of text input")) {
-        Some(input) => match after("context length is| > ").map(|context| context.saturating_sub(input)) {
-            Some(0) => return Some(FailureKind::ContextOverflow),
-            room => room,
-        },
+    let most = match input
+        .or_else(|| pieces(" in the messages| of text input| tokens from the input", "|").find_map(before))
+    {
+        Some(input) => {
+            match after("context length is|context length of| > ").map(|context| context.saturating_sub(input)) {
+                Some(0) => return Some(FailureKind::ContextOverflow),
+                room => room,
+            }
+        }
         None => after("at most|or equal to|<=| > ").or_else(|| before(" (exclusive)")?.checked_sub(1)),
     };
     Some(FailureKind::OutputLimitTooHigh { most })

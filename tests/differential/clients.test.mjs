@@ -96,3 +96,14 @@ test('what only the client itself could do is refused', () => {
     assert.throws(attempt, { name: 'UserError', message });
   }
 });
+
+test('a key from a function is hidden if the server quotes it, and must be there', async () => {
+  const fetch = async () => Response.json({ error: { message: 'Invalid key sk-0123456789' } }, { status: 401 });
+  const failureWith = (apiKey) => {
+    const model = new flyball.OpenAIChatCompletionsModel(new OpenAI({ baseURL, apiKey, fetch, maxRetries: 0 }), 'm');
+    return ask(flyball, model).catch((error) => error);
+  };
+  const { status, message, state } = await failureWith(async () => 'sk-0123456789');
+  assert.deepEqual([status, `${message}${state}`.includes('sk-0123456789')], [401, false]);
+  assert.match((await failureWith(async () => undefined)).message, /`apiKey` function gave no key/);
+});

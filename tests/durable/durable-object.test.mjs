@@ -119,6 +119,12 @@ for (const [flow, input, orders, reason] of [
   });
 }
 
+test('an answer that holds a BigInt is kept, with its digits', async () => {
+  await ask('bigint', 'start', DESK_INPUT);
+  const { status, finalOutput } = await stopped('bigint');
+  assert.deepEqual([status, finalOutput], ['finished', { cents: '5' }]);
+});
+
 test('a flow that is not given the options fails, since it has no journal', async () => {
   await ask('unjournaled', 'start', DESK_INPUT);
   assert.match((await stopped('unjournaled')).error.message, /Pass its `options` on/);

@@ -355,12 +355,16 @@ test('a result that was cut, or is an image, is the same to the model with the n
   );
 });
 
+test('an image of bytes, and one beside text that was cut, come back too', async () => {
+  const image = { type: 'image', image: { data: new Uint8Array(4), mediaType: 'image/png' } };
+  for (const value of [image, [{ type: 'text', text: 'x'.repeat(2000) }, image], { type: 'image', image: 'AAAA' }]) {
+    const [first, again] = await readTwice(value, { maxResultBytes: 1000 });
+    assert.deepEqual([again, again.at(-1).type], [first, 'input_image']);
+  }
+});
+
 test("a result's image comes back from the client only in a form that a user could attach", async () => {
-  for (const image of [
-    { fileId: 'file-7' },
-    'http://127.0.0.1/a.png',
-    { data: new Uint8Array(4), mediaType: 'image/png' },
-  ]) {
+  for (const image of [{ fileId: 'file-7' }, 'http://127.0.0.1/a.png']) {
     const [, again] = await readTwice({ type: 'image', image });
     assert.deepEqual(again, [{ type: 'input_text', text: '[An image or file was left out.]' }]);
   }

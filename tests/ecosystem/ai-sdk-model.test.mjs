@@ -280,6 +280,7 @@ describe('replies that the SDK smooths over', () => {
     const choices = [{ index: 0, message: { role: 'assistant', content: 'Half' }, finish_reason: 'error' }];
     const broken = await exitOn('openai', () => Response.json({ choices }));
     assert.deepEqual([full.exit.name, broken.exit.name], ['ContextOverflowError', 'ModelProviderError']);
+    assert.equal(full.exit.report.usage.totalTokens, 15);
   });
 
   test('a full window is named, a spent quota is not tried again, and a refused key stays out of the state', async () => {
@@ -291,6 +292,33 @@ describe('replies that the SDK smooths over', () => {
       [exit.statusCode, (exit.state.toString() + JSON.stringify(exit.report)).includes(KEY)],
       [401, false],
     );
+  });
+
+  test('a quota that is back soon is tried again, and an echo of the input is not taken for the cause', async () => {
+    const modelSettings = { retry: { backoff: { initialDelayMs: 1 } } };
+    const soon = () =>
+      Response.json(
+        { error: { message: 'Limit of tokens per day.' } },
+        { status: 429, headers: { 'retry-after-ms': '5' } },
+      );
+    assert.equal((await exitOn('openai', soon, { modelSettings })).bodies.length, 3);
+    const echo = () =>
+      Response.json({ error: { message: 'Bad call.', failed_generation: 'context window' } }, { status: 400 });
+    assert.equal((await exitOn('openai', echo)).exit.name, 'AI_APICallError');
+  });
+
+  test("a budget's limit on output is lowered to what the context window leaves", async () => {
+    const message =
+      "Requested token count exceeds the model's maximum context length of 8192 tokens. You requested a total of " +
+      '30100 tokens: 100 tokens from the input messages and 30000 tokens for the completion.';
+    const { bodies } = await exitOn('openai', refusing(400, null, message), { limits: { tokens: 30_000 } });
+    assert.equal(bodies[1].max_tokens, 8092);
+  });
+
+  test("Anthropic's options leave another provider's output limit alone", async () => {
+    const providerData = { providerOptions: { anthropic: { thinking: { type: 'enabled', budgetTokens: 10_000 } } } };
+    const options = { modelSettings: { providerData, maxTokens: 200 }, limits: { tokens: 5000 } };
+    assert.equal((await exitOn('openai', refusing(400, null, 'No.'), options)).bodies[0].max_tokens, 200);
   });
 
   test('cache writes have their own price', async () => {

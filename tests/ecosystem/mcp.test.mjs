@@ -359,6 +359,19 @@ test('mistakes are named', async () => {
   assert.throws(() => mcpServer(url), UserError);
 });
 
+test("a status that only the error's message gives, as on the SSE transports, is read too", async () => {
+  const statusAfter = async (status) => {
+    const client = Object.assign(new v2.Client(INFO), {
+      listTools: async () => ({ tools: [{ name: 'pay', inputSchema }] }),
+      getServerCapabilities: () => ({ tools: {} }),
+      callTool: () => Promise.reject(new Error(`Error POSTing to endpoint (HTTP ${status}): No`)),
+    });
+    Object.defineProperty(client, 'transport', { value: {} });
+    return statuses(await run(calling([mcpServer(client)], [['pay', {}]]), 'Go'))[0];
+  };
+  assert.deepEqual([await statusAfter(403), await statusAfter(502)], ['error', 'unknown']);
+});
+
 test('a connection that breaks is unknown in whatever words the host has for it, as workerd does', async (t) => {
   const { url } = await everything(t);
   const breaking = (to, init) =>

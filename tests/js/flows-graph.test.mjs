@@ -4,7 +4,7 @@ import { GraphRecursionError, MaxTurnsExceededError, MemorySession, run, UserErr
 import { END, flowState, graph, loop } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
 import { agentThat, callsOf, never, pause, runaway, say, spyTool, usesOnce } from './support/agents.mjs';
-import { failureOf } from './support/failures.mjs';
+import { failureOf, refusal } from './support/failures.mjs';
 
 const countTo = (goal, add = ({ n }) => ({ n: n + 1 })) =>
   graph({ start: 'add', nodes: { add }, edges: { add: ({ n }) => (n < goal ? 'add' : END) } });
@@ -313,4 +313,15 @@ test('each of many nested results has its own items and report after the flow, i
       [`${place}`, `${place}`, 1],
     );
   }
+});
+
+test('parallel writes that differ only in where a list ends are a conflict', async () => {
+  const nodes = { a: () => ({ grid: [[1], 2] }), b: () => ({ grid: [[1, 2]] }) };
+  assert.match((await failureOf(graph({ start: ['a', 'b'], nodes }).run({}))).message, /different values to "grid"/);
+});
+
+test("a reducer's result must be JSON too", async () => {
+  const reducers = { seen: (seen, more) => new Set([...seen, ...more]) };
+  const flow = graph({ start: 'a', nodes: { a: () => ({ seen: [1] }) }, reducers });
+  await assert.rejects(flow.run({ seen: [] }), refusal(/a reducer gives .* `seen` is a Set/));
 });

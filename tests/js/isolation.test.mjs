@@ -55,7 +55,10 @@ test('after a trap, a write that was under way is waited for, and the error says
 });
 
 test('after a trap, an answer that was with its guardrails does not reach the session', async () => {
-  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapInGuardrail'), ['SystemError', ['user']]);
+  assert.deepEqual(await inOwnProcess('instance-process.mjs', 'trapInGuardrail'), [
+    'SystemError',
+    ['user', 'pay', 'pay'],
+  ]);
 });
 
 test('the memory of a huge run is given back, though its result is kept', async () => {

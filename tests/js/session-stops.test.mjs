@@ -1,7 +1,7 @@
 // What a session holds after a stop that comes at a bad moment.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { MemorySession, run } from 'flyball';
+import { handoff, MemorySession, RunState, run } from 'flyball';
 import { loop } from 'flyball/flows';
 import { agentThat, call, callsOf, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
@@ -22,36 +22,58 @@ const STARTS = { run, loop: (agent, input, options) => loop([agent], input, { ..
 
 for (const [how, interruptionBy] of Object.entries(INTERRUPTIONS)) {
   for (const [kind, start] of Object.entries(STARTS)) {
-    test(`an answer whose guardrail ${how} does not reach the session of a ${kind}`, async () => {
+    test(`an answer whose guardrail ${how} reaches the session of a ${kind} only once it has passed`, async () => {
       const [session, controller] = [new MemorySession(), new AbortController()];
       const config = { tools: [spyTool('pay')], outputGuardrails: outputGuardrails(interruptionBy(controller)) };
-      const agent = agentThat('Clerk', (_, turn) => [call('pay'), say('Unchecked'), say('Checked')][turn], config);
+      const agent = agentThat('Clerk', (_, turn) => (turn ? say('Paid') : call('pay')), config);
       const { state } = await failureOf(start(agent, 'Pay', { session, signal: controller.signal }));
       assert.deepEqual(await heldBy(session), ['Pay', 'pay()', 'pay result 1']);
       await start(agent, state, { session });
-      assert.deepEqual(await heldBy(session), ['Pay', 'pay()', 'pay result 1', 'Checked']);
+      assert.deepEqual([await heldBy(session), callsOf(agent)], [['Pay', 'pay()', 'pay result 1', 'Paid'], 2]);
     });
   }
 }
 
-test("nor does a tool's result that was to be the answer, though its call does", async () => {
-  const session = new MemorySession();
-  const config = { tools: [spyTool('pay')], toolUseBehavior: 'stop_on_first_tool' };
+test("a tool's result that is an unchecked answer is left out of the session, and kept for the resumption", async () => {
+  const [session, pay] = [new MemorySession(), spyTool('pay')];
+  const config = { tools: [pay], toolUseBehavior: 'stop_on_first_tool' };
   const agent = agentThat('Clerk', () => call('pay'), { ...config, outputGuardrails: outputGuardrails(assert.fail) });
-  await failureOf(run(agent, 'Pay', { session }));
+  const { state } = await failureOf(run(agent, 'Pay', { session }));
   const [, called, result] = await session.getItems();
   assert.deepEqual([called.name, result.output], ['pay', 'Output withheld by an output guardrail.']);
+  const { finalOutput } = await run(agent, state, { session });
+  assert.deepEqual([finalOutput, pay.seen.length, (await session.getItems()).length], ['pay result 1', 1, 3]);
 });
 
-test('without a session such an answer is checked again, and one that has passed stays if a hook throws', async () => {
-  const plain = agentThat('Clerk', () => say('Hello'), { outputGuardrails: outputGuardrails(assert.fail) });
-  const { state } = await failureOf(run(plain, 'Hi'));
-  assert.deepEqual([(await run(plain, state)).finalOutput, callsOf(plain)], ['Hello', 1]);
-
+test('an unchecked answer stays out of the session if its run goes on with more input, or is aborted again', async () => {
   const session = new MemorySession();
-  plain.on('agent_end', assert.fail);
-  await failureOf(run(plain, 'Hi', { session }));
-  assert.deepEqual(await heldBy(session), ['Hi', 'Hello']);
+  const agent = agentThat('Clerk', (_, turn) => say(`Answer ${turn}`), {
+    outputGuardrails: outputGuardrails(assert.fail),
+  });
+  const text = (await failureOf(run(agent, 'Hi', { session }))).state.toString();
+  const { state } = await failureOf(
+    run(agent, await RunState.fromString(agent, text), { session, signal: AbortSignal.abort() }),
+  );
+  state.addInput('More');
+  await run(agent, state, { session });
+  assert.deepEqual(await heldBy(session), ['Hi', 'More', 'Answer 1']);
+});
+
+test("a call that was saved while it waited gets its result, though a handoff's filter drops both", async () => {
+  const session = new MemorySession();
+  const inputFilter = (data) => ({ ...data, preHandoffItems: [], newItems: [] });
+  const handoffs = [
+    handoff(
+      agentThat('Next', () => say('Bye')),
+      { inputFilter },
+    ),
+  ];
+  const tools = [spyTool('ship', undefined, { needsApproval: true })];
+  const agent = agentThat('Clerk', (_, turn) => call(turn ? 'transfer_to_Next' : 'ship'), { tools, handoffs });
+  const { state, interruptions } = await run(agent, 'Ship', { session });
+  state.approve(interruptions[0]);
+  await run(agent, state, { session });
+  assert.deepEqual(await heldBy(session), ['Ship', 'ship()', 'ship result 1', 'Bye']);
 });
 
 test('a loop that is aborted in the middle of a write does not make it again', async () => {

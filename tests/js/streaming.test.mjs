@@ -94,3 +94,13 @@ for (const [kind, open] of Object.entries(READERS)) {
     assert.deepEqual([text.length, result.finalOutput === text], [total + 1, true]);
   });
 }
+
+test('a slow reader of a Node stream gets all the text that came before a failure', async () => {
+  const chunks = Array.from({ length: 300 }, () => delta({ content: 'abc' }));
+  const result = await streamed([() => ({ chunks, end: 'reset' })]);
+  let text = '';
+  await assert.rejects(async () => {
+    for await (const piece of result.toTextStream({ compatibleWithNodeStreams: true })) text += await idle(piece);
+  }, /terminated/);
+  assert.equal(text, 'abc'.repeat(300));
+});

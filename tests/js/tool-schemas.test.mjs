@@ -153,3 +153,8 @@ test('why an answer does not fit is its cause, once sensitive data may be logged
   t.after(() => setSensitiveDataLoggingEnabled(false));
   assert.match(await causeOf(), /^cents: .*expected number/);
 });
+
+test('a branch of a union is not chosen if a member that it requires is missing', async () => {
+  const branches = [z.object({ c: z.string(), b: z.string().nullish() }), z.object({ b: z.string().optional() })];
+  assert.equal(await answerTo(echo(z.object({ it: z.union(branches) })), { it: { b: null } }), '{"it":{}}');
+});

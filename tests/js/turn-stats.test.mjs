@@ -56,3 +56,7 @@ test('anything but reports is refused', () => {
     assert.throws(() => turnStats(input), UserError);
   }
 });
+
+test('calls that failed without starting do not take the error rate past 1', () => {
+  assert.equal(turnStats([{ reason: 'completed', turns: 3, toolCalls: 0, toolErrors: 2 }]).toolErrorRate, 1);
+});

@@ -23,6 +23,8 @@ function handoffAt({ offer }: LiveRun, index: number): Handoff<Loose, Loose> {
 
 export async function handoff(run: LiveRun, { tool, item, invoke }: Loose): Promise<object> {
   const chosen = handoffAt(run, tool);
+  // The stop may have come before the arguments were found unfit.
+  if (!invoke) await chosen.readArguments?.(item.arguments);
   const target = invoke ? await chosen.onInvokeHandoff(run.context, item.arguments) : chosen.agent;
   return { key: run.state.agents.keyOf(target), name: target.name };
 }

@@ -33,17 +33,18 @@ export async function sessionLoad(run: LiveRun, added: AgentInputItem[]): Promis
   return { input, unsaved: input?.filter(isNew) };
 }
 
-export async function sessionTail(run: LiveRun, count: number): Promise<unknown> {
-  await Promise.allSettled([run.writing]);
+export async function sessionTail(run: LiveRun, { count, number }: Loose): Promise<unknown> {
+  const { writing } = run;
+  if (writing?.number === number && (await Promise.allSettled([writing?.done]))[0].status === 'fulfilled') return true;
   const [session, ...context] = sessionOf(run);
   return session.getItems(count, ...context);
 }
 
-export async function sessionSave(run: LiveRun, { items, key }: Loose): Promise<void> {
+export async function sessionSave(run: LiveRun, { items, key, number }: Loose): Promise<void> {
   if (key) Object.defineProperty(items, SAVE_KEY, { value: key });
   const [session, ...context] = sessionOf(run);
-  run.writing = session.addItems(items, ...context);
-  await run.writing;
+  run.writing = { number, done: session.addItems(items, ...context) };
+  await run.writing.done;
 }
 
 export async function journalRead({ settings }: LiveRun, _: null, question: Question): Promise<unknown> {

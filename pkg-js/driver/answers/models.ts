@@ -69,15 +69,18 @@ export function customModel(run: LiveRun, data: Loose, question: Question): type
       const { output, usage, responseId, requestId } = await (run.sink ? stream(request) : model.getResponse(request));
       question.answer({ output, usage: usage && countsOf(usage), responseId, requestId });
     } catch (error) {
-      const status = (error as Loose)?.status ?? (error as Loose)?.statusCode;
-      const isRetryable = (error as Loose)?.isRetryable === true;
+      // All but the first and the last are the AI SDK's names.
+      const { status, statusCode, isRetryable, responseBody, responseHeaders, wastedUsage } = Object(error);
       question.answer({
         cause: run.tree.keep(error),
         message: describeThrown(error),
-        status,
-        isRetryable,
-        // As the AI SDK's errors have it.
-        body: (error as Loose)?.responseBody?.slice?.(0, 2000),
+        status: status ?? statusCode,
+        isRetryable: isRetryable === true,
+        body: typeof responseBody === 'string' ? responseBody : undefined,
+        headers: Object.entries(responseHeaders ?? {})
+          .flat()
+          .join('\n'),
+        usage: wastedUsage && countsOf(wastedUsage),
         hasReasoned,
       });
     }

@@ -1,8 +1,9 @@
 // The refund desk in a Durable Object and in a Workflow. `POST /<object|workflow>/<name>/<method>` calls a method.
 import { DurableObject, WorkflowEntrypoint } from 'cloudflare:workers';
+import { Agent } from 'flyball';
 import { d1Store, durableObjectStore, durableRun, runWorkflow } from 'flyball/cloudflare';
 import { goal } from 'flyball/flows';
-import { checkStore } from 'flyball/testing';
+import { assistantMessage, checkStore, ScriptedModel } from 'flyball/testing';
 import { clerkGoal, clerkGraph, clerkLoop } from '../../js/durable/clerk-flows.mjs';
 import { call, DESK_INPUT, effectTool, plannedAgent, refundDesk } from '../../js/durable/refund-desk.mjs';
 import { remoteWorld } from './remote-world.mjs';
@@ -14,6 +15,11 @@ const FLOWS = {
   goal: clerkGoal,
   unmet: (world) => (input, options) =>
     goal(plannedAgent('desk', [], world), input, { ...options, judge: () => false, maxContinuations: 1 }),
+  bigint() {
+    const validate = ({ cents }) => ({ value: { cents: BigInt(cents) } });
+    const outputType = { '~standard': { version: 1, validate, jsonSchema: { input: () => ({ type: 'object' }) } } };
+    return new Agent({ name: 'Till', outputType, model: new ScriptedModel([[assistantMessage('{"cents":5}')]]) });
+  },
   unjournaled: (world) => (input) => clerkLoop(world)(input, {}),
 };
 

@@ -128,7 +128,8 @@ const scenes = {
       session.addItems = async (items) => {
         session.addItems = fails ? () => Promise.reject(new Error('down')) : MemorySession.prototype.addItems;
         await trap();
-        await session.addItems(items);
+        // As a database would, so that the items cannot be told by reading them back.
+        await session.addItems(items.map((item, id) => ({ ...item, id: `${id}` })));
       };
       const { exit, finish } = await paying({ session });
       finish('paid');
@@ -140,9 +141,9 @@ const scenes = {
   async trapInGuardrail() {
     const session = new MemorySession();
     const outputGuardrails = [{ name: 'check', execute: () => trap().then(never) }];
-    const agent = agentOn(scriptedChat([say('Unchecked')]), [], { outputGuardrails });
+    const agent = agentOn(scriptedChat([call('pay'), say('Unchecked')]), [spyTool('pay')], { outputGuardrails });
     const { name } = await run(agent, 'Hi', { session }).catch((error) => error);
-    return [name, (await session.getItems()).map(({ role }) => role)];
+    return [name, (await session.getItems()).map(({ role, name }) => role ?? name)];
   },
 
   async swelling() {
