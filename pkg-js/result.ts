@@ -164,7 +164,7 @@ export class StreamedRunResult<TContext, TAgent extends Agent<TContext, AgentOut
     if (!options?.compatibleWithNodeStreams) return this.#events.toStream(true);
     const { Readable } = (globalThis as Loose).process.getBuiltinModule('stream');
     // A failure drops what a Node stream has read ahead.
-    return Readable.from(this.#events.toStream(true), { objectMode: false, highWaterMark: 0 });
+    return Readable.fromWeb(this.#events.toStream(true), { highWaterMark: 0 });
   }
 }
 

@@ -1,11 +1,17 @@
 import type { Loose } from '../types/index.js';
 
 const MOST_MEMBERS = 32;
+const MOST_CHARACTERS = 20_000;
 
-/** Text that differs where `values` do near their top. It runs no getter, and is short for a context that holds much. */
-export function markOf(values: Loose, depth = 3): string {
-  if (Object(values) !== values) return String(values);
-  if (!depth) return '';
-  const keys = Object.keys(values).slice(0, MOST_MEMBERS);
-  return keys.map((key) => markOf(Object.getOwnPropertyDescriptor(values, key)?.value, depth - 1)).join();
+/** Tells a nested run from others with the same name and input: by how it is defined, and by its context. */
+export function markOf(definition: unknown, context: unknown): string[] {
+  return [sketchOf(definition), sketchOf(context)];
+}
+
+/** Text that differs where values do near their top. It runs no getter, and is short for a value that holds much. */
+function sketchOf(value: Loose, depth = 2): string {
+  if (Object(value) !== value) return String(value).slice(0, MOST_CHARACTERS);
+  if (!depth || ArrayBuffer.isView(value)) return '';
+  const keys = Object.keys(Array.isArray(value) ? value.slice(0, MOST_MEMBERS) : value).slice(0, MOST_MEMBERS);
+  return keys.map((key) => sketchOf(Object.getOwnPropertyDescriptor(value, key)?.value, depth - 1)).join();
 }

@@ -139,11 +139,10 @@ function fetchOf({ fetch: send, fetchOptions }: Loose, getKey?: () => Promise<st
   return async (url, init) => {
     const headers = new Headers(init.headers);
     const key = await getKey?.();
-    if (getKey && !(typeof key === 'string' && key)) throw new UserError("The client's `apiKey` function gave no key.");
     if (key) headers.set('authorization', `Bearer ${key}`);
     const response: Response = await send(url, { ...fetchOptions, ...init, headers });
-    // The loop hides a key that a server quotes, but it never sees this one.
-    if (!key || response.status < 400) return response;
+    // The loop hides a key that a server quotes, but it never sees this one. A short one is a placeholder.
+    if (!key || key.length < 8 || response.status < 400) return response;
     return new Response((await response.text()).replaceAll(key, '[redacted]'), response);
   };
 }

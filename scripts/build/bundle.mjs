@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { INNER_NAMES } from './inner-names.mjs';
 import { PARTS } from './parts.mjs';
 import { filesIn, root, writeFile } from './workspace.mjs';
 
@@ -47,6 +48,7 @@ async function bundleCore() {
     outdir: 'dist/core',
     chunkNames: 'shared/[hash]',
     splitting: true,
+    mangleProps: INNER_NAMES,
     packages: 'external',
     plugins: [importedWasm],
     metafile: true,

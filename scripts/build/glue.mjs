@@ -5,9 +5,6 @@ import { StepError } from './workspace.mjs';
 
 const EXPORT = /^export (?=(?:async )?(?:function|class|const) ([\w$]+))/gm;
 
-// xtask drops the hashes in the wasm.
-const HASHED_IMPORT = /\b(__wbg_\w+)_[0-9a-f]{16}\b/g;
-
 // What wasm-bindgen adds for hosts and uses that flyball does not have. Where one stops matching, it only stays in.
 const UNUSED = [
   /^if \(!\('encodeInto' in .*?^}\n/ms,
@@ -34,20 +31,28 @@ const ALL_AT_ONCE = `    let read;
 /** The glue and its types by file name, from the folder that wasm-bindgen's `bundler` target wrote. */
 export function glueFactory(folder) {
   const read = (name) => readFileSync(join(folder, name), 'utf8');
-  const glue = read('flyball_bg.js').replace(HASHED_IMPORT, '$1');
+  const glue = read('flyball_bg.js');
+  // By xtask/src/names.rs.
+  const letters = new Map(
+    read('names.txt')
+      .trim()
+      .split('\n')
+      .map((line) => line.split(' ')),
+  );
   const body = [EXPORT, ...UNUSED]
     .reduce((text, pattern) => text.replace(pattern, ''), glue)
-    .replace(CHARACTER_LOOP, ALL_AT_ONCE);
+    .replace(CHARACTER_LOOP, ALL_AT_ONCE)
+    .replace(/\bwasm\.(\w+)/g, (use, name) => (letters.has(name) ? `wasm.${letters.get(name)}` : use));
   if (/^(import|export)\b/m.test(body)) {
     throw new StepError('the wasm-bindgen glue has an import or export that scripts/build/glue.mjs cannot wrap.');
   }
   const names = [...glue.matchAll(EXPORT)].map(([, name]) => name).filter((name) => body.includes(name));
-  const imports = names.filter((name) => name.startsWith('__wb'));
+  const imports = names.filter((name) => name.startsWith('__wb') && letters.has(name));
   const exports = names.filter((name) => !name.startsWith('__wb'));
   return {
     'glue.js': `export function link(module, host) {
 ${body}
-wasm = new WebAssembly.Instance(module, { './flyball_bg.js': { ${imports.join(', ')} } }).exports;
+wasm = new WebAssembly.Instance(module, { host: { ${imports.map((name) => `${letters.get(name)}: ${name}`).join(', ')} } }).exports;
 return { ${[...exports, 'memory: wasm.memory', 'core: wasm'].join(', ')} };
 }
 `,

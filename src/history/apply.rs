@@ -62,7 +62,10 @@ impl Tree {
             Change::Gather(turn_is_over) => return self.gather(run, turn_is_over),
             Change::Handoff(handoff) => return self.hand_off(run, handoff),
             Change::Withdraw(text) => return self.withdraw(run, text),
-            Change::Final(text) => log.phase = Phase::Done(text),
+            Change::Final(text) => {
+                log.withhold_answer(false);
+                log.phase = Phase::Done(text);
+            }
             Change::Saved(done) => self.saved(run, done),
             Change::Warned(key) => log.warned.push(key),
             Change::Flow(step) => log.flow.push(step),
@@ -263,7 +266,7 @@ impl Tree {
         log.responses.iter_mut().rev().take(1).for_each(|response| response.calls = log.batch.clone());
         log.closing.clear();
         log.entries.append(&mut entries);
-        log.is_guarded = reply.guarded == Some(true);
+        log.guarded = reply.guarded;
         log.withhold_answer(true);
         Ok(())
     }
@@ -350,7 +353,6 @@ impl Tree {
             self.runs[run].entries.push(entry);
         }
         if turn_is_over {
-            self.runs[run].withhold_answer(false);
             self.runs[run].end_turn();
         }
         Ok(())
@@ -371,7 +373,7 @@ impl Tree {
                 let Some(call) = asked.call.map(|call| &self.calls[call]).filter(|call| !call.result_saved) else {
                     continue;
                 };
-                if !log.entries.iter().any(|kept| kept.call == asked.call) {
+                if !log.entries.iter().any(|kept| kept.item.call_id() == asked.item.call_id()) {
                     log.unsaved_input.extend(call.result.clone());
                 }
             }
@@ -440,15 +442,15 @@ impl RunLog {
         self.halt = None;
     }
 
-    /// What a session has got cannot be taken back, so a guarded answer counts as saved until its turn is over.
+    /// What a session has got cannot be taken back, so a guarded answer counts as saved until it is final.
     fn withhold_answer(&mut self, is_withheld: bool) {
-        if self.is_guarded && self.batch.is_empty() {
+        if self.guarded.as_ref().is_some_and(Vec::is_empty) {
             self.entries.iter_mut().skip(self.turn_start).for_each(|entry| entry.saved = is_withheld);
         }
     }
 
     fn end_turn(&mut self) {
-        (self.phase, self.batch, self.is_guarded) = (Phase::Ready, 0..0, false);
+        (self.phase, self.batch) = (Phase::Ready, 0..0);
         for item in take(&mut self.held_input) {
             self.entries.push(self.entry(EntryKind::Input, item, None));
         }

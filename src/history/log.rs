@@ -37,7 +37,7 @@ pub struct RunLog {
     /// Input that the guardrails have yet to pass: null for the run's own, or the items added later.
     pub unchecked: Option<Value>,
     /// See `Reply::guarded`.
-    pub(super) is_guarded: bool,
+    pub(super) guarded: Option<Vec<usize>>,
     /// Input added while a turn's calls were open, which joins the history after their results.
     pub(super) held_input: Vec<Item>,
     pub recalled: bool,

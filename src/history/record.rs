@@ -102,7 +102,7 @@ typed! {
         /// Its approvals are the parent's to ask for.
         pub surfaces: bool,
         /// A hash of what else tells it from runs with the same agent's name and input.
-        pub mark: Option<u32>,
+        pub mark: Option<u64>,
     }
 
     #[derive(Clone, Default)]
@@ -136,8 +136,8 @@ typed! {
         pub charge: Charge,
         pub response_id: Option<String>,
         pub request_id: Option<String>,
-        /// It, or a result of its calls, may become an output that guardrails have to pass.
-        pub guarded: Option<bool>,
+        /// What may become an output that guardrails have to pass: these of its calls' results, or with none its answer.
+        pub guarded: Option<Vec<usize>>,
     }
 }
 

@@ -269,12 +269,15 @@ impl Tree {
         let mut entries = Vec::new();
         for run in [Some(run), log.speaker].into_iter().flatten() {
             let own = &self.runs[run];
-            let has_output = own.is_guarded && self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
+            let is_whole = self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
+            let may_be_output = |call: usize| {
+                own.batch.contains(&call) && own.guarded.iter().flatten().any(|at| own.batch.start + at == call)
+            };
+            if log.speaker == Some(run) {
+                entries.extend(own.unsaved_input.iter().map(|item| own.entry(EntryKind::Input, item.clone(), None)));
+            }
             for mut entry in self.entries(run) {
-                if has_output
-                    && entry.kind == EntryKind::ToolOutput
-                    && entry.call.is_some_and(|call| own.batch.contains(&call))
-                {
+                if is_whole && entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(may_be_output) {
                     entry.item.edit().set("output", WITHHELD);
                 }
                 entries.push(entry);

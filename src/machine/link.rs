@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 pub struct Link {
-    pub(super) run: Rc<Run>,
+    pub run: Rc<Run>,
     pub(super) call: Option<usize>,
     pub(super) key: String,
     pub(super) surfaces: bool,
@@ -24,11 +24,16 @@ pub struct Link {
     pub unclaimed: RefCell<Vec<usize>>,
     /// Of the latest run under it to have stopped short.
     pub last_stop: RefCell<Option<Stop>>,
-    pub claim: Cell<Option<Claim>>,
+    pub matcher: Cell<Option<&'static Matcher>>,
 }
 
-/// Given the parent, picks the unclaimed run that a start goes on with, or refuses the start.
-type Claim = fn(&Run, &Origin, &mut Vec<usize>) -> Result<Option<usize>, Stop>;
+/// How a flow matches a run that starts under a link with those of an earlier try.
+pub struct Matcher {
+    /// Picks the unclaimed run that it goes on with, or refuses it.
+    pub claim: fn(&Run, &Link, &mut Origin) -> Result<Option<usize>, Stop>,
+    /// May refuse it, once it is known that the rest will not be claimed before it acts.
+    pub confirm: fn(&Run, &Link) -> Result<(), Stop>,
+}
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
@@ -46,7 +51,7 @@ impl Link {
             last_opened: Cell::default(),
             unclaimed: RefCell::default(),
             last_stop: RefCell::default(),
-            claim: Cell::default(),
+            matcher: Cell::default(),
         })
     }
 

@@ -211,7 +211,8 @@ fn accept(
     let calls = name_calls(run, agent, &mut reply.items);
     let Reply { items, response_id, request_id, .. } = reply;
     run.conversation.borrow_mut().meter.learn(run, &charge.usage, items.len());
-    let guarded = (agent.output_guardrails > 0 && (calls.is_empty() || !agent.tool_use.is_null())).then_some(true);
+    let guarded =
+        if agent.output_guardrails > 0 { turns::possible_output(agent, &items, &calls, finish) } else { None };
     run.record(Change::Reply(history::Reply { items, calls, finish, charge, response_id, request_id, guarded }));
     attempt.tell_done();
     brakes::warn(run);

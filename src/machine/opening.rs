@@ -69,11 +69,10 @@ fn find_place(run: &Run, link: &Link, input: &Json) -> Result<Origin, Stop> {
     let like = text!(link.key, "/", run.options.agent, "/", Hex(input.fingerprint(0), 1));
     let (hash, mut opened) = (xxh64(like.as_bytes(), 0), link.opened_alike.borrow_mut());
     let count = opened.get(&hash).map_or(1, |count| count + 1);
-    let mark = run.options.mark.as_ref().map(|mark| xxh64(mark.as_bytes(), 0) as u32);
     let key = text!(like, "/", count);
-    let origin = Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces, mark };
-    let known = match link.claim.get() {
-        Some(claim) => claim(&link.run, &origin, &mut link.unclaimed.borrow_mut())?,
+    let mut origin = Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces, mark: None };
+    let known = match link.matcher.get() {
+        Some(matcher) => (matcher.claim)(run, link, &mut origin)?,
         None => run.tree().started_before(&origin),
     };
     opened.insert(hash, count);

@@ -36,8 +36,8 @@ typed! {
         /// The saved run was lost to a trap. It is taken up only to be stopped, and saved to its session.
         /// The host keeps under this id what the run throws if that went well.
         pub salvaged: Option<u32>,
-        /// See `Origin`.
-        pub mark: Option<String>,
+        /// A flow's run as it is defined, and its context, each as a text.
+        pub mark: Value,
         /// The question that this run is started under.
         pub parent: Option<u32>,
         /// The run of a saved state to go on with, and the state's format version.

@@ -153,6 +153,33 @@ fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
     answer_in(&response.items).filter(|text| takes_empty || !text.is_empty())
 }
 
+fn may_end_with(agent: &Agent, call: &Item) -> bool {
+    let is_listed = agent.tool_use.list().iter().any(|listed| listed.as_str() == Some(call.text("name")));
+    is_listed || agent.tool_use.as_str().is_some()
+}
+
+/// The calls of a reply whose results may become the output, or an empty list if the reply itself will.
+#[inline(never)]
+pub(super) fn possible_output(
+    agent: &Agent,
+    items: &[Item],
+    kinds: &[CallKind],
+    finish: ReplyFinish,
+) -> Option<Vec<usize>> {
+    let mut places = Vec::new();
+    for (place, (call, kind)) in items.iter().filter(|item| item.kind() == ItemKind::Call).zip(kinds).enumerate() {
+        if *kind == CallKind::Handoff {
+            return None;
+        }
+        let is_open = places.is_empty() || agent.tool_use.as_str() == Some("custom");
+        if is_open && *kind != CallKind::Missing && may_end_with(agent, call) {
+            places.push(place);
+        }
+    }
+    let is_answer = kinds.is_empty() && finish == ReplyFinish::Complete && answer_in(items).is_some();
+    (is_answer || !places.is_empty()).then_some(places)
+}
+
 /// The agent's `toolUseBehavior`.
 async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Stop> {
     if run.log().batch_was_cut_off() {
@@ -167,8 +194,7 @@ async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Sto
             .skip(log.turn_start)
             .filter(|entry| entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(is_tools));
         if agent.tool_use.as_str() != Some("custom") {
-            let is_listed = |name: &str| agent.tool_use.list().iter().any(|listed| listed.as_str() == Some(name));
-            let chosen = results.find(|entry| agent.tool_use.as_str().is_some() || is_listed(entry.item.text("name")));
+            let chosen = results.find(|entry| may_end_with(agent, &entry.item));
             return Ok(chosen.map(|entry| entry.item.plain_text()));
         }
         run.ask(Ask::ToolUse, &results.map(|entry| view::entry_json(&tree, entry)).collect::<Json>())

@@ -97,7 +97,7 @@ test('what only the client itself could do is refused', () => {
   }
 });
 
-test('a key from a function is hidden if the server quotes it, and must be there', async () => {
+test('a key from a function is hidden if the server quotes it, unless it is a placeholder', async () => {
   const fetch = async () => Response.json({ error: { message: 'Invalid key sk-0123456789' } }, { status: 401 });
   const failureWith = (apiKey) => {
     const model = new flyball.OpenAIChatCompletionsModel(new OpenAI({ baseURL, apiKey, fetch, maxRetries: 0 }), 'm');
@@ -105,5 +105,5 @@ test('a key from a function is hidden if the server quotes it, and must be there
   };
   const { status, message, state } = await failureWith(async () => 'sk-0123456789');
   assert.deepEqual([status, `${message}${state}`.includes('sk-0123456789')], [401, false]);
-  assert.match((await failureWith(async () => undefined)).message, /`apiKey` function gave no key/);
+  assert.match((await failureWith(async () => 'k')).message, /Invalid key sk-/);
 });

@@ -45,6 +45,30 @@ test("a tool's result that is an unchecked answer is left out of the session, an
   assert.deepEqual([finalOutput, pay.seen.length, (await session.getItems()).length], ['pay result 1', 1, 3]);
 });
 
+test('the result of a tool that cannot end the run is saved as it is', async () => {
+  const [session, controller] = [new MemorySession(), new AbortController()];
+  const tools = [spyTool('pay'), spyTool('finish')];
+  const config = {
+    tools,
+    toolUseBehavior: { stopAtToolNames: ['finish'] },
+    outputGuardrails: outputGuardrails(INTERRUPTIONS['is aborted'](controller)),
+  };
+  const agent = agentThat('Clerk', () => [...call('pay'), ...call('finish')], config);
+  await failureOf(run(agent, 'Pay', { session, signal: controller.signal }));
+  const outputs = (await session.getItems()).slice(3).map(({ output }) => output.text ?? output);
+  assert.deepEqual(outputs, ['pay result 1', 'Output withheld by an output guardrail.']);
+});
+
+test('an unchecked answer is not saved when its run is resumed after a wrap-up', async () => {
+  const session = new MemorySession();
+  const agent = agentThat('Clerk', (_, turn) => say(`Answer ${turn}`), { outputGuardrails: outputGuardrails(never) });
+  const { state } = await run(agent, 'Hi', { session, wrapUp: true, limits: { durationMs: 400 } }).catch(
+    (error) => error,
+  );
+  await run(agent, state, { session, limits: { durationMs: 60_000 } });
+  assert.deepEqual([(await heldBy(session)).includes('Answer 0'), callsOf(agent)], [false, 3]);
+});
+
 test('an unchecked answer stays out of the session if its run goes on with more input, or is aborted again', async () => {
   const session = new MemorySession();
   const agent = agentThat('Clerk', (_, turn) => say(`Answer ${turn}`), {
@@ -59,22 +83,24 @@ test('an unchecked answer stays out of the session if its run goes on with more 
   assert.deepEqual(await heldBy(session), ['Hi', 'More', 'Answer 1']);
 });
 
-test("a call that was saved while it waited gets its result, though a handoff's filter drops both", async () => {
-  const session = new MemorySession();
-  const inputFilter = (data) => ({ ...data, preHandoffItems: [], newItems: [] });
-  const handoffs = [
-    handoff(
-      agentThat('Next', () => say('Bye')),
-      { inputFilter },
-    ),
-  ];
-  const tools = [spyTool('ship', undefined, { needsApproval: true })];
-  const agent = agentThat('Clerk', (_, turn) => call(turn ? 'transfer_to_Next' : 'ship'), { tools, handoffs });
-  const { state, interruptions } = await run(agent, 'Ship', { session });
-  state.approve(interruptions[0]);
-  await run(agent, state, { session });
-  assert.deepEqual(await heldBy(session), ['Ship', 'ship()', 'ship result 1', 'Bye']);
-});
+for (const [kind, start] of Object.entries(STARTS)) {
+  test(`a call that a ${kind} saved while it waited gets its result, though a handoff's filter drops both`, async () => {
+    const session = new MemorySession();
+    const inputFilter = (data) => ({ ...data, preHandoffItems: [], newItems: [] });
+    const handoffs = [
+      handoff(
+        agentThat('Next', () => say('Bye')),
+        { inputFilter },
+      ),
+    ];
+    const tools = [spyTool('ship', undefined, { needsApproval: true })];
+    const agent = agentThat('Clerk', (_, turn) => call(turn ? 'transfer_to_Next' : 'ship'), { tools, handoffs });
+    const { state, interruptions } = await start(agent, 'Ship', { session });
+    state.approve(interruptions[0]);
+    await start(agent, state, { session });
+    assert.deepEqual(await heldBy(session), ['Ship', 'ship()', 'ship result 1', 'Bye']);
+  });
+}
 
 test('a loop that is aborted in the middle of a write does not make it again', async () => {
   const [session, controller] = [new MemorySession(), new AbortController()];

@@ -104,3 +104,12 @@ test('a slow reader of a Node stream gets all the text that came before a failur
   }, /terminated/);
   assert.equal(text, 'abc'.repeat(300));
 });
+
+test('destroying a Node stream aborts the run while it waits for text', async () => {
+  const result = await streamed([() => ({ chunks: [], end: 'hang' })]);
+  const stream = result.toTextStream({ compatibleWithNodeStreams: true }).resume();
+  await idle();
+  stream.destroy();
+  await result.completed;
+  assert.equal(result.report.reason, 'aborted');
+});

@@ -2,6 +2,7 @@
 //! whole module, and the same module as a core with parts.
 
 mod contents;
+mod names;
 mod order;
 mod panics;
 mod parts;
@@ -38,13 +39,11 @@ fn main() -> Fallible<()> {
         output.wasm_mut().customs.remove_raw(name);
     }
     drop_unused_support(output.wasm_mut())?;
-    // The hash that ends an import's name does not compress. `scripts/build/glue.mjs` drops it on its side.
-    for import in output.wasm_mut().imports.iter_mut().filter(|import| import.name.starts_with("__wbg_")) {
-        import.name.truncate(import.name.rfind('_').unwrap_or(import.name.len()));
-    }
+    let names = names::shorten(output.wasm_mut())?;
     output.emit(out_dir)?;
 
     let folder = Path::new(out_dir);
+    std::fs::write(folder.join("names.txt"), names)?;
     for (name, wasm) in parts::split(&std::fs::read(folder.join("flyball_bg.wasm"))?, &references, &used)? {
         std::fs::write(folder.join(format!("{name}.wasm")), wasm)?;
     }

@@ -4,7 +4,7 @@ use crate::contents::each_segment;
 use crate::references::References;
 use walrus::{FunctionKind, Module};
 
-const PANICKING: [&str; 13] = [
+const PANICKING: [&str; 16] = [
     "core::panicking::",
     "std::panicking::",
     "core::cell::panic_already",
@@ -18,6 +18,9 @@ const PANICKING: [&str; 13] = [
     "alloc::raw_vec::handle_error",
     "alloc::raw_vec::capacity_overflow",
     "std::thread::local::panic_access_error",
+    "wasm_bindgen::__rt::borrow_fail",
+    "wasm_bindgen::__rt::throw_null",
+    "wasm_bindgen::throw_str",
 ];
 
 fn is_trap(name: &str) -> bool {
