@@ -42,7 +42,7 @@ export async function startFlow({ spec, work, finish }: Flow, input: unknown, op
       wrapUp: wrapUp === true ? undefined : wrapUp,
       errorHandlers: handlersOf(spec.kind, errorHandlers),
     },
-    mark: options.details && markOf(spec.nodes ?? spec.agents, options.context),
+    mark: options.details && markOf(spec.nodes ?? spec.agents, options),
     flow: { name: spec.kind, spec, answer: (_run, job, question) => work(job, new Step(question, job, wrapUp)) },
   });
   let members: object = {};

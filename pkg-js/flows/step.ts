@@ -56,7 +56,7 @@ export class Step implements FlowStep {
     const inherited = Object.fromEntries(PASSED_DOWN.map((key) => [key, settings[key]]));
     const options = { ...inherited, ...given, maxTurns, wrapUp, details: this.details };
     const model: Loose = agent?.model;
-    const mark = markOf([agent?.instructions, model?.model ?? model?.modelId], given.context);
+    const mark = markOf([agent?.instructions, model?.model ?? model?.modelId], options);
     const live = await launch({ runner, agent, input, options, mark });
     try {
       return new RunResult(live.state, await live.ended);

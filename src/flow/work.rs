@@ -1,6 +1,6 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
-use super::earlier::{MATCHER, runs_under};
+use super::earlier::{claim, runs_under};
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
@@ -16,7 +16,7 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
     link.unclaimed.replace(earlier);
-    link.matcher.set(Some(&MATCHER));
+    link.claim.set(Some(claim));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {

@@ -76,20 +76,7 @@ pub async fn wait(run: &Run) {
             let goes_on = has_news()
                 || may_reach_one
                 || run.shared.live.borrow().iter().any(|it| it.upgrade().is_some_and(is_awaited));
-            if !goes_on {
-                confirm_matches(run);
-            }
             journal.is_held.set(journal.has_failed() || goes_on && !is_over());
-        }
-    }
-}
-
-fn confirm_matches(run: &Run) {
-    for live in run.shared.live.borrow().iter().filter_map(std::rc::Weak::upgrade) {
-        if let Some(link) = &live.parent
-            && let Some(Err(stop)) = link.matcher.get().map(|matcher| (matcher.confirm)(&live, link))
-        {
-            refuse(run, stop);
         }
     }
 }

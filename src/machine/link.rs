@@ -24,16 +24,11 @@ pub struct Link {
     pub unclaimed: RefCell<Vec<usize>>,
     /// Of the latest run under it to have stopped short.
     pub last_stop: RefCell<Option<Stop>>,
-    pub matcher: Cell<Option<&'static Matcher>>,
+    pub claim: Cell<Option<Claim>>,
 }
 
-/// How a flow matches a run that starts under a link with those of an earlier try.
-pub struct Matcher {
-    /// Picks the unclaimed run that it goes on with, or refuses it.
-    pub claim: fn(&Run, &Link, &mut Origin) -> Result<Option<usize>, Stop>,
-    /// May refuse it, once it is known that the rest will not be claimed before it acts.
-    pub confirm: fn(&Run, &Link) -> Result<(), Stop>,
-}
+/// How a flow picks the unclaimed run that a starting one goes on with, or refuses it.
+type Claim = fn(&Run, &Link, &mut Origin) -> Result<Option<usize>, Stop>;
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
@@ -51,7 +46,7 @@ impl Link {
             last_opened: Cell::default(),
             unclaimed: RefCell::default(),
             last_stop: RefCell::default(),
-            matcher: Cell::default(),
+            claim: Cell::default(),
         })
     }
 

@@ -212,7 +212,7 @@ fn accept(
     let Reply { items, response_id, request_id, .. } = reply;
     run.conversation.borrow_mut().meter.learn(run, &charge.usage, items.len());
     let guarded =
-        if agent.output_guardrails > 0 { turns::possible_output(agent, &items, &calls, finish) } else { None };
+        if agent.output_guardrails > 0 { turns::possible_output(run, agent, &items, &calls, finish) } else { None };
     run.record(Change::Reply(history::Reply { items, calls, finish, charge, response_id, request_id, guarded }));
     attempt.tell_done();
     brakes::warn(run);

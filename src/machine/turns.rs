@@ -148,9 +148,13 @@ pub(super) fn answer_in(items: &[Item]) -> Option<String> {
 fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
     let log = run.log();
     let response = log.responses.last().filter(|response| response.finish == Some(ReplyFinish::Complete))?;
+    output_in(run, agent, &response.items)
+}
+
+fn output_in(run: &Run, agent: &Agent, items: &[Item]) -> Option<String> {
     let takes_empty =
         agent.offer.output.is_none() || run.options.handlers.iter().any(|key| key == "invalidFinalOutput");
-    answer_in(&response.items).filter(|text| takes_empty || !text.is_empty())
+    answer_in(items).filter(|text| takes_empty || !text.is_empty())
 }
 
 fn may_end_with(agent: &Agent, call: &Item) -> bool {
@@ -161,6 +165,7 @@ fn may_end_with(agent: &Agent, call: &Item) -> bool {
 /// The calls of a reply whose results may become the output, or an empty list if the reply itself will.
 #[inline(never)]
 pub(super) fn possible_output(
+    run: &Run,
     agent: &Agent,
     items: &[Item],
     kinds: &[CallKind],
@@ -176,7 +181,7 @@ pub(super) fn possible_output(
             places.push(place);
         }
     }
-    let is_answer = kinds.is_empty() && finish == ReplyFinish::Complete && answer_in(items).is_some();
+    let is_answer = kinds.is_empty() && finish == ReplyFinish::Complete && output_in(run, agent, items).is_some();
     (is_answer || !places.is_empty()).then_some(places)
 }
 

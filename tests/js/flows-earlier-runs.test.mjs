@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { flowState, graph } from 'flyball/flows';
-import { agentThat, call, pause, say, spyTool, usesOnce } from './support/agents.mjs';
-import { refusal } from './support/failures.mjs';
+import { agentThat, call, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { failureOf } from './support/failures.mjs';
 
 const oneNode = (work) => graph({ start: 'work', nodes: { work } });
 
@@ -29,29 +29,27 @@ async function swapped(first, second) {
 }
 
 test('runs with one name and input are told apart by their instructions or nodes', async () => {
-  const echo = agentThat('Echo', ({ systemInstructions }) => say(systemInstructions));
+  const echo = agentThat('Echo', ({ systemInstructions }) => pause(200).then(() => say(systemInstructions)));
   const [french, german] = ['French', 'German'].map(
     (instructions) => (step) => step.run(echo.clone({ instructions }), 'Go'),
   );
   assert.deepEqual(await swapped(french, german), ['French', 'German']);
 
   const [left, right] = ['left', 'right'].map((name) => {
-    const below = graph({ start: name, nodes: { [name]: () => ({ name }) } });
+    const below = graph({ start: name, nodes: { [name]: () => pause(200).then(() => ({ name })) } });
     return ({ details }) => below.run({}, { details });
   });
   assert.deepEqual(await swapped(left, right), [{ name: 'left' }, { name: 'right' }]);
 });
 
-test('a run is picked up though its instructions and context have changed, but not under another name', async () => {
+test('a run is picked up though its instructions and context have changed', async () => {
   const pay = spyTool('pay', () => 'paid', { needsApproval: true });
-  const flowOf = (name, now) =>
+  const flowAt = (now) =>
     oneNode(async (_state, step) => {
-      const agent = usesOnce(name, pay).clone({ instructions: `Version ${now}` });
+      const agent = usesOnce('Billing', pay).clone({ instructions: `Version ${now}` });
       return { said: (await step.run(agent, 'Pay', { context: { now } })).finalOutput };
     });
-  const paused = await flowOf('Billing', 1).run({});
-  await assert.rejects(flowOf('Billing v2', 2).run(await approved(paused)), refusal(/"Billing" .* another name/));
-  const { finalOutput } = await flowOf('Billing', 2).run(await approved(paused));
+  const { finalOutput } = await flowAt(2).run(await approved(await flowAt(1).run({})));
   assert.deepEqual([finalOutput.said, pay.seen.length], ['paid', 1]);
 });
 
@@ -76,29 +74,50 @@ test('runs that were paused side by side go on under their own contexts', async 
   ]);
 });
 
-test('runs that go in turn keep their order, though the first changed the context of the second', async () => {
-  const take = spyTool('take', (_, { context }) => `ticket ${++context.taken}`, {
+/** Hands out tickets, of which the second needs an approval. */
+const ticketTool = () =>
+  spyTool('take', (_, { context }) => `ticket ${++context.taken}`, {
     needsApproval: ({ context }) => context.taken > 0,
   });
-  const clerk = usesOnce('Clerk', take);
-  const next = async ({ run, context }) => (await run(clerk, 'Next', { context })).finalOutput;
+
+test('runs that go in turn keep their order, though the first changed what the second was given', async () => {
+  const clerk = usesOnce('Clerk', ticketTool());
+  const next = async ({ run, context }) =>
+    (await run(clerk.clone({ instructions: `${context.taken} are taken.` }), 'Next', { context })).finalOutput;
   const flow = oneNode(async (_state, step) => ({ tickets: [await next(step), await next(step)] }));
   const { finalOutput } = await flow.run(await approved(await flow.run({}, { context: { taken: 0 } })));
   assert.deepEqual(finalOutput.tickets, ['ticket 1', 'ticket 2']);
 });
 
-test('an agent that had not started is not taken for a paused one renamed', async () => {
-  const [bill, ship] = [spyTool('bill', undefined, { needsApproval: true }), spyTool('ship')];
-  const waits = [
-    [0, 100],
-    [20, 0],
-  ];
+test("runs that change the flow's context side by side keep their order", async () => {
+  const [stop, context] = [new AbortController(), { taken: 0 }];
+  const take = spyTool('take', () => `ticket ${++context.taken}`);
+  const respond = ({ input }) => {
+    if (input.length === 1) return call('take');
+    if (stop.signal.aborted) return say(textsOf(input).at(-1));
+    if (context.taken === 2) stop.abort();
+    return never();
+  };
+  const clerk = agentThat('Clerk', respond, { tools: [take] });
   const flow = oneNode(async (_state, step) => {
-    const after = (wait, at) =>
-      pause(wait).then(() => step.signal.aborted || step.run(usesOnce(`Agent ${at}`, [bill, ship][at]), 'Order 7'));
-    await Promise.all(waits.shift().map(after));
+    const first = step.run(clerk, 'Next', { context });
+    while (!context.taken) await pause(1);
+    const results = await Promise.all([first, step.run(clerk, 'Next', { context })]);
+    return { tickets: results.map(({ finalOutput }) => finalOutput) };
   });
-  const state = await approved(await flow.run({}));
-  const { report } = await flow.run(state);
-  assert.deepEqual([report.reason, bill.seen.length, ship.seen.length], ['completed', 1, 1]);
+  const { state } = await failureOf(flow.run({}, { context, signal: stop.signal }));
+  assert.deepEqual((await flow.run(state, { context })).finalOutput.tickets, ['ticket 1', 'ticket 2']);
+});
+
+test('a fallback that paused goes on, though the flow before it fails again on the same input', async () => {
+  const pay = spyTool('pay', () => 'paid', { needsApproval: true });
+  const down = agentThat('Primary', () => Promise.reject(new Error('down')));
+  const [primary, backup] = [down, usesOnce('Backup', pay)].map((agent) =>
+    oneNode(async (_state, step) => ({ said: (await step.run(agent, 'Pay')).finalOutput })),
+  );
+  const flow = oneNode(async (_state, { details }) => {
+    return (await primary.run({}, { details }).catch(() => backup.run({}, { details }))).finalOutput;
+  });
+  const { finalOutput } = await flow.run(await approved(await flow.run({})));
+  assert.deepEqual([finalOutput.said, pay.seen.length], ['paid', 1]);
 });

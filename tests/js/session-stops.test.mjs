@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { handoff, MemorySession, RunState, run } from 'flyball';
 import { loop } from 'flyball/flows';
+import { z } from 'zod';
 import { agentThat, call, callsOf, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
 
@@ -119,4 +120,15 @@ test('a loop that is aborted in the middle of a write does not make it again', a
   };
   await failureOf(loop(agents, state, { session, signal: controller.signal }));
   assert.deepEqual(await heldBy(session), ['Pay', 'pay()', 'paid', 'paid']);
+});
+
+test('an empty reply that is no typed answer reaches the session of a guarded agent', async () => {
+  const replies = [[{ ...say('Thinking')[0], phase: 'commentary' }, ...say('')], say('{}')];
+  const agent = agentThat('Clerk', () => replies.shift(), {
+    outputType: z.object({}),
+    outputGuardrails: outputGuardrails(() => ({ tripwireTriggered: false })),
+  });
+  const session = new MemorySession();
+  await run(agent, 'Go', { session });
+  assert.deepEqual(await heldBy(session), ['Go', 'Thinking', '', '{}']);
 });
