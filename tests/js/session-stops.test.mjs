@@ -103,6 +103,28 @@ for (const [kind, start] of Object.entries(STARTS)) {
   });
 }
 
+test("what a session has is not saved again when a handoff's filter copies or edits it", async () => {
+  const edit = (item) => ({ ...item, rawItem: { ...item.rawItem, ...(item.rawItem.output && { output: 'hidden' }) } });
+  const inputFilter = (data) => ({ ...data, preHandoffItems: data.preHandoffItems.map(edit), newItems: [] });
+  const next = agentThat('Next', () => say('Bye'));
+  const replies = [[...say('Looking'), ...call('look')], call('ship'), call('transfer_to_Next')];
+  const agent = agentThat('Clerk', () => replies.shift(), {
+    tools: [spyTool('look'), spyTool('ship', undefined, { needsApproval: true })],
+    handoffs: [handoff(next, { inputFilter })],
+  });
+  const session = new MemorySession();
+  const { state, interruptions } = await run(agent, 'Ship', { session });
+  const before = await heldBy(session);
+  state.approve(interruptions[0]);
+  await run(agent, state, { session });
+  const added = (await session.getItems()).slice(before.length);
+  assert.deepEqual(before, ['Ship', 'Looking', 'look()', 'look result 1', 'ship()']);
+  assert.deepEqual(
+    added.map(({ output, content }) => output ?? content[0].text),
+    ['hidden', 'Bye'],
+  );
+});
+
 test('a loop that is aborted in the middle of a write does not make it again', async () => {
   const [session, controller] = [new MemorySession(), new AbortController()];
   const agents = [

@@ -29,12 +29,18 @@ export async function handoff(run: LiveRun, { tool, item, invoke }: Loose): Prom
   return { key: run.state.agents.keyOf(target), name: target.name };
 }
 
+/** Finds the item that a filter has copied or edited, so that a session which has it does not get it again. */
+function nameOf({ type, rawItem }: Loose): string {
+  return type + (rawItem.callId ?? rawItem.id ?? JSON.stringify(rawItem.content));
+}
+
 export async function handoffFilter(run: LiveRun, { tool, to, input, entries, turnStart }: Loose): Promise<object> {
   const { agents } = run.state;
   const items: RunItem[] = entries.map((entry: Entry) =>
     toRunItem({ ...entry, target: entry.target ?? to }, run.state),
   );
   const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
+  const saved = new Map<unknown, unknown>(items.map((item, at) => [nameOf(item), entries[at].saved]));
   const shown = (from: number, to?: number): RunItem[] =>
     items.slice(from, to).filter((item) => item.type !== 'tool_approval_item');
   const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
@@ -54,6 +60,7 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
   const toEntry = (item: Loose): object => ({
     kind: KINDS[item.type] ?? 'tool_call',
     agent: agents.keyOf(item.agent ?? item.sourceAgent ?? run.agent),
+    saved: saved.get(nameOf(item)),
     ...origins.get(item),
     item: item.rawItem,
   });
