@@ -42,7 +42,8 @@ export function describeThrown(error: unknown): string {
 }
 
 export function toError({ kind, message, cause: id, data }: Stop, thrown: unknown[]): unknown {
-  const cause: Loose = id === null ? undefined : thrown[id];
+  // Of a failure that a resumed flow gives again, only the name and message of what was thrown are left.
+  const cause: Loose = id === null ? data?.cause && Object.assign(new Error(), data.cause) : thrown[id];
   const result: Loose = thrown[data?.result];
   const details = {
     status: data?.status ?? undefined,

@@ -32,7 +32,7 @@ export type Launch = {
   /** In place of an agent: `spec` goes to `src/flow`, and `answer` takes its questions. */
   flow?: { name: string; spec: object; answer: Answerer };
   /** Tells a flow's run from others with the same agent's name and input. */
-  mark?: string[];
+  mark?: string;
   /** The state's run was lost to a trap, and is only to be saved to its session. The new run then throws this. */
   salvaged?: Error;
 };

@@ -1,15 +1,67 @@
 //! Finding the runs that an earlier try of a flow's work started. Their keys are `work/agent/input/count`.
 
+use super::caught;
 use crate::history::{Origin, Tree};
-use crate::json::words::one_of;
-use crate::machine::{Link, Run, Stop, agent_name};
+use crate::machine::{Link, Minder, Run, Stop, agent_name};
+use crate::text;
+use std::cell::{Cell, RefCell};
 
-/// The low bits of a mark, which are of the run's context. The rest are of how it is defined.
-const CONTEXT_BITS: u32 = 32;
+/// One try of a piece of work.
+pub struct Try {
+    key: String,
+    /// Runs of an earlier try that this one has not taken up, newest first.
+    unclaimed: RefCell<Vec<usize>>,
+    /// Those among them that are to fail as they did.
+    recurring: Vec<(usize, Stop)>,
+    /// The failures since it last started a run.
+    failures: RefCell<Vec<(usize, Stop)>>,
+    has_caught: Cell<bool>,
+}
+
+impl Try {
+    pub fn new(flow: &Run, key: &str) -> Self {
+        let earlier = runs_under(flow, &text!(key, "/"));
+        let recurring = caught::recall(flow, key, &earlier);
+        let (has_caught, failures) = (Cell::new(!recurring.is_empty()), RefCell::default());
+        Self { key: key.into(), unclaimed: RefCell::new(earlier), recurring, failures, has_caught }
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.unclaimed.borrow().is_empty()
+    }
+}
+
+impl Minder for Try {
+    fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop> {
+        // Within the 53 bits that JavaScript's JSON keeps.
+        origin.mark = Some(run.options.mark.fingerprint(0) >> 11);
+        let claimed = take_alike(link, &mut self.unclaimed.borrow_mut(), origin)?;
+        let place = claimed.unwrap_or(run.tree().runs.len());
+        for (failed, stop) in self.failures.take() {
+            caught::remember(&link.run, &self.key, failed, &stop, place);
+            self.has_caught.set(true);
+        }
+        if let Some((_, stop)) = self.recurring.iter().find(|(failed, _)| *failed == place) {
+            run.fail_as_before(place, stop.clone());
+        }
+        Ok(claimed)
+    }
+
+    fn hear_failure(&self, run: &Run, stop: &Stop) {
+        self.failures.borrow_mut().push((run.index(), stop.clone()));
+    }
+
+    /// If its last runs failed, that is why, and a resume tries only those again.
+    fn hear_throw(&self, flow: &Run) {
+        if self.has_caught.get() && self.failures.borrow().is_empty() {
+            caught::forget(flow, &self.key);
+        }
+    }
+}
 
 /// The runs of the current step whose key starts with `prefix`, newest first. A node's key is `step.slot`, and those
 /// runs come last.
-pub fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
+fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
     let tree = run.tree();
     let step = prefix.bytes().position(|byte| b"./".contains(&byte)).map_or(prefix, |end| &prefix[..=end]);
     let children = tree.runs[run.index()].children.iter().copied().rev();
@@ -28,29 +80,17 @@ fn parts_of(key: &str) -> (&[u8], &[u8]) {
     (parts.next().unwrap_or_default(), input)
 }
 
-/// Takes the oldest run with the same agent and input, unless one that ran beside it has this run's mark. A mark that has
-/// changed refuses nothing: instructions get edited, and a context may hold the time.
-pub fn claim(run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop> {
-    let [definition, context] = [0, 1].map(|part| run.options.mark.at(part).fingerprint(0));
-    // Within the 53 bits that JavaScript's JSON keeps.
-    let mark = definition >> 44 << CONTEXT_BITS | context >> (64 - CONTEXT_BITS);
-    origin.mark = Some(mark);
-    let (tree, wanted, mut unclaimed) = (run.tree(), parts_of(&origin.key), link.unclaimed.borrow_mut());
+/// Takes the oldest run with the same agent and input, unless one that started beside it has this run's mark. One that
+/// started later may owe its mark to what the oldest did, or to an edit. A mark that fits none refuses nothing.
+fn take_alike(link: &Link, unclaimed: &mut Vec<usize>, origin: &Origin) -> Result<Option<usize>, Stop> {
+    let (tree, wanted) = (link.run.tree(), parts_of(&origin.key));
     let is_alike = |child: &usize| parts_of(key_of(&tree, *child)) == wanted;
     let Some(oldest) = unclaimed.iter().rposition(is_alike) else {
-        return refuse_afresh(link, &unclaimed, wanted.0).map(|()| None);
+        return refuse_afresh(link, unclaimed, wanted.0).map(|()| None);
     };
-    // A run that had ended may have changed what the next was given, so runs that went in turn keep their order.
-    let first = &tree.runs[unclaimed[oldest]];
-    let has_ended = first.halt.as_ref().is_some_and(|halt| !one_of(&halt.reason, "interrupted aborted"));
-    let marked = [0, CONTEXT_BITS].into_iter().find_map(|ignored_bits| {
-        unclaimed.iter().rposition(|child| {
-            let log = &tree.runs[*child];
-            let agrees = log.origin.as_ref().and_then(|it| it.mark).is_some_and(|it| (it ^ mark) >> ignored_bits == 0);
-            let ran_beside = *child == unclaimed[oldest] || !has_ended || first.ended > Some(log.started);
-            agrees && ran_beside && is_alike(child)
-        })
-    });
+    let later = tree.runs[unclaimed[oldest]].runs_at_first_stop.unwrap_or(0);
+    let has_mark = |child: &usize| tree.runs[*child].origin.as_ref().is_some_and(|it| it.mark == origin.mark);
+    let marked = unclaimed.iter().rposition(|child| *child < later && has_mark(child) && is_alike(child));
     Ok(Some(unclaimed.remove(marked.unwrap_or(oldest))))
 }
 

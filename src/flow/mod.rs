@@ -3,6 +3,7 @@
 //! A flow is a run with no model of its own. The agents that it starts are runs under it, so they share its
 //! budget, state and journal. It notes each finished step in its log and reads the log back when it resumes.
 
+mod caught;
 mod earlier;
 mod goal;
 mod graph;

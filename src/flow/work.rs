@@ -1,35 +1,38 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
-use super::earlier::{claim, runs_under};
+use super::earlier::Try;
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
+use crate::machine::{Answer, Ask, Link, Run, Stop, flush, save_session};
 use crate::text;
+use futures_util::FutureExt;
+use std::future::ready;
 use std::rc::Rc;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
 pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Value, Option<usize>), Stop> {
-    let earlier = runs_under(run, &text!(key, "/"));
-    flush(run, earlier.is_empty()).await?;
+    let this_try = Try::new(run, &key);
+    flush(run, this_try.is_first()).await?;
     job.set("maxTurns", run.log().bounds.max_turns);
     job.set("idempotencyKey", text!(run.tree().run_id, "/", run.index(), "/", key));
     let link = Link::new(run, None, key, true);
-    link.unclaimed.replace(earlier);
-    link.claim.set(Some(claim));
+    let minder = link.minder.get_or_init(|| Box::new(this_try));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {
+        // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
         Answer::Nested(stop) => {
-            // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
-            if stop.kind == StopKind::Interrupted {
-                link.until_idle().await;
-            }
-            Err(stop)
+            let others = link.until_idle().map(Ok).boxed_local();
+            let ended = run.side_by_side(vec![ready(Err(stop.clone())).boxed_local(), others], usize::MAX).await;
+            Err(ended.err().unwrap_or(stop))
         }
         answer => {
             question.mark_done();
-            let answer = answer.into_value(Ask::Flow).map_err(|thrown| as_own_stop(&link, thrown))?;
+            let answer = answer.into_value(Ask::Flow).map_err(|thrown| {
+                minder.hear_throw(run);
+                as_own_stop(&link, thrown)
+            })?;
             Ok((answer, link.last_opened.get()))
         }
     }

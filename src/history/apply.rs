@@ -150,10 +150,11 @@ impl Tree {
 
     /// Closes the books on work in flight, after a stop or a crash.
     pub fn cut(&mut self, run: usize, at: Millis) {
-        let log = &mut self.runs[run];
+        let (runs, log) = (self.runs.len(), &mut self.runs[run]);
         if log.ended.is_some() {
             return;
         }
+        log.runs_at_first_stop.get_or_insert(runs);
         log.ended = Some(at);
         let (batch, children) = (log.batch.clone(), log.children.clone());
         if let Some(lost) = log.responses.last_mut().filter(|response| response.ended.is_none()) {

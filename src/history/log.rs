@@ -55,6 +55,8 @@ pub struct RunLog {
     pub speaker: Option<usize>,
     /// The flow whose history is this run's input.
     pub(super) speaks_for: Option<usize>,
+    /// How many runs the tree had then.
+    pub runs_at_first_stop: Option<usize>,
     pub started: Millis,
     pub ended: Option<Millis>,
     /// The latest stop. It outlives `open`, until the run takes a step.

@@ -269,7 +269,9 @@ impl Tree {
         let mut entries = Vec::new();
         for run in [Some(run), log.speaker].into_iter().flatten() {
             let own = &self.runs[run];
-            let is_whole = self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
+            // Which of several a callback will choose, if any, is open until all are in.
+            let is_due = own.guarded.as_ref().is_some_and(|places| places.len() == 1)
+                || self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
             let may_be_output = |call: usize| {
                 own.batch.contains(&call) && own.guarded.iter().flatten().any(|at| own.batch.start + at == call)
             };
@@ -277,7 +279,7 @@ impl Tree {
                 entries.extend(own.unsaved_input.iter().map(|item| own.entry(EntryKind::Input, item.clone(), None)));
             }
             for mut entry in self.entries(run) {
-                if is_whole && entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(may_be_output) {
+                if is_due && entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(may_be_output) {
                     entry.item.edit().set("output", WITHHELD);
                 }
                 entries.push(entry);

@@ -217,6 +217,8 @@ fn leave(run: &Run, mut outcome: Outcome, halt: &Halt) {
         passed_up = stop.is_above(run.index()) || link.surfaces && is_the_parents;
         if passed_up {
             run.shared.port.answer(link.question.get(), Answer::Nested(stop.clone()));
+        } else if let Some(minder) = link.minder.get().filter(|_| run.took_up.get()) {
+            minder.hear_failure(run, stop);
         }
         link.last_stop.replace(Some(stop.clone()));
     }

@@ -4,7 +4,7 @@ use super::{Run, Stop, StopKind};
 use crate::Millis;
 use crate::history::Origin;
 use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 pub struct Link {
@@ -20,15 +20,22 @@ pub struct Link {
     pub(super) opened_alike: RefCell<FxHashMap<u64, usize>>,
     /// The place in the tree of the latest.
     pub last_opened: Cell<Option<usize>>,
-    /// Runs of an earlier try that this one has not taken up, newest first.
-    pub unclaimed: RefCell<Vec<usize>>,
     /// Of the latest run under it to have stopped short.
     pub last_stop: RefCell<Option<Stop>>,
-    pub claim: Cell<Option<Claim>>,
+    pub minder: OnceCell<Box<dyn Minder>>,
 }
 
-/// How a flow picks the unclaimed run that a starting one goes on with, or refuses it.
-type Claim = fn(&Run, &Link, &mut Origin) -> Result<Option<usize>, Stop>;
+/// A flow's say in the runs that start under a link.
+pub trait Minder {
+    /// Picks the run of an earlier try that `run` goes on with, or refuses it.
+    fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop>;
+
+    /// `run` has ended with an error that the code which started it may catch.
+    fn hear_failure(&self, run: &Run, stop: &Stop);
+
+    /// That code has thrown.
+    fn hear_throw(&self, flow: &Run);
+}
 
 impl Link {
     /// `key` must be the same when the work is taken up again. With `surfaces`, approvals go to the parent.
@@ -44,9 +51,8 @@ impl Link {
             children: RefCell::default(),
             opened_alike: RefCell::default(),
             last_opened: Cell::default(),
-            unclaimed: RefCell::default(),
             last_stop: RefCell::default(),
-            claim: Cell::default(),
+            minder: OnceCell::new(),
         })
     }
 

@@ -37,7 +37,7 @@ mod wrap_up;
 
 pub use journal::flush;
 pub use lifecycle::{Ending, Program};
-pub use link::Link;
+pub use link::{Link, Minder};
 pub use options::Launch;
 pub use port::{Answer, Ask, Asking, Cancelled, Outbox, Output, Question, Tell, Thrown};
 pub use run::{Run, race};

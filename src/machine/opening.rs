@@ -71,8 +71,8 @@ fn find_place(run: &Run, link: &Link, input: &Json) -> Result<Origin, Stop> {
     let count = opened.get(&hash).map_or(1, |count| count + 1);
     let key = text!(like, "/", count);
     let mut origin = Origin { run: link.run.index(), call: link.call, key, surfaces: link.surfaces, mark: None };
-    let known = match link.claim.get() {
-        Some(claim) => claim(run, link, &mut origin)?,
+    let known = match link.minder.get() {
+        Some(minder) => minder.claim(run, link, &mut origin)?,
         None => run.tree().started_before(&origin),
     };
     opened.insert(hash, count);

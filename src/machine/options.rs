@@ -36,7 +36,7 @@ typed! {
         /// The saved run was lost to a trap. It is taken up only to be stopped, and saved to its session.
         /// The host keeps under this id what the run throws if that went well.
         pub salvaged: Option<u32>,
-        /// A flow's run as it is defined, and its context, each as a text.
+        /// A flow's run as it is defined, and its context, as a text.
         pub mark: Value,
         /// The question that this run is started under.
         pub parent: Option<u32>,

@@ -98,6 +98,14 @@ impl Run {
         self.bell.ring();
     }
 
+    /// Ends a run that is about to take up the one at `place`, which then stays as it is.
+    pub fn fail_as_before(&self, place: usize, stop: Stop) {
+        let (tree, mut open) = (self.tree(), Vec::new());
+        tree.open_calls(place, true, &mut open);
+        open.iter().for_each(|call| super::hold::note_checked(self, tree.calls[*call].run));
+        self.halt(stop);
+    }
+
     pub(super) async fn halting(&self) -> Stop {
         self.bell.until(&|| self.halted.borrow().is_some()).await;
         self.halted.borrow().clone().unwrap_or_else(Stop::interrupted)

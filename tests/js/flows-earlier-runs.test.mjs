@@ -1,17 +1,10 @@
 // A node that starts again finds the runs of its earlier try.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { flowState, graph } from 'flyball/flows';
+import { graph } from 'flyball/flows';
 import { agentThat, call, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
-
-const oneNode = (work) => graph({ start: 'work', nodes: { work } });
-
-async function approved({ state }) {
-  const restored = await flowState(state.toString());
-  for (const item of restored.getInterruptions()) restored.approve(item);
-  return restored;
-}
+import { approved, oneNode } from './support/flows.mjs';
 
 /** Starts both, pauses for an approval, and on the resumption starts them in the other order. */
 async function swapped(first, second) {
@@ -120,4 +113,35 @@ test('a fallback that paused goes on, though the flow before it fails again on t
   });
   const { finalOutput } = await flow.run(await approved(await flow.run({})));
   assert.deepEqual([finalOutput.said, pay.seen.length], ['paid', 1]);
+});
+
+test('a run that started after an edit does not take the place of one from before it', async () => {
+  const charged = [];
+  const work = (_, { context }) => pause(context.name === 'Bob' ? 30 : 0).then(() => charged.push(context.name));
+  const billing = usesOnce('Billing', spyTool('charge', work, { needsApproval: true }));
+  const flowOf = (instructions) =>
+    oneNode(async (_state, step) => {
+      const names = ['Ann', 'Bob', 'Cy'];
+      const worker = async () => {
+        while (names.length)
+          await step.run(billing.clone({ instructions }), 'Go', { context: { name: names.shift() } });
+      };
+      await Promise.all([worker(), worker()]);
+    });
+  let result = await flowOf('Bill.').run({});
+  while (result.interruptions.length) result = await flowOf('Bill politely.').run(await approved(result));
+  assert.deepEqual(charged, ['Ann', 'Bob', 'Cy']);
+});
+
+test("a limit on calls lets a node's other runs finish theirs", async () => {
+  const pay = spyTool('pay', () => pause(20));
+  const payer = usesOnce('Payer', pay);
+  const flow = oneNode(async (_state, step) => void (await Promise.all([...'abc'].map((to) => step.run(payer, to)))));
+  const { state, report } = await failureOf(flow.run({}, { limits: { toolCalls: 2 } }));
+  assert.deepEqual(
+    report.effects.map(({ status }) => status),
+    ['ok', 'ok', 'not_run'],
+  );
+  await flow.run(state, { limits: { toolCalls: 3 } });
+  assert.equal(pay.seen.length, 3);
 });

@@ -46,6 +46,17 @@ test("a tool's result that is an unchecked answer is left out of the session, an
   assert.deepEqual([finalOutput, pay.seen.length, (await session.getItems()).length], ['pay result 1', 1, 3]);
 });
 
+test('an unchecked answer is left out of the session while another call waits for an approval', async () => {
+  const agent = agentThat('Clerk', () => [...call('look'), ...call('pay')], {
+    tools: [spyTool('look'), spyTool('pay', undefined, { needsApproval: true })],
+    toolUseBehavior: { stopAtToolNames: ['look'] },
+    outputGuardrails: outputGuardrails(assert.fail),
+  });
+  const session = new MemorySession();
+  await run(agent, 'Go', { session });
+  assert.equal((await session.getItems()).at(-1).output, 'Output withheld by an output guardrail.');
+});
+
 test('the result of a tool that cannot end the run is saved as it is', async () => {
   const [session, controller] = [new MemorySession(), new AbortController()];
   const tools = [spyTool('pay'), spyTool('finish')];
