@@ -61,12 +61,10 @@ export class Step implements FlowStep {
     try {
       return new RunResult(live.state, await live.ended);
     } catch (error) {
-      // A pause or a limit is the flow's: the node must not start a fallback while its other agents finish.
-      if (live.failed?.passedUp && !this.signal.aborted) {
+      // A pause is no failure: the node must not start a fallback while its other agents finish.
+      if (live.failed?.interrupted && !this.signal.aborted) {
         await new Promise((resolve) => this.signal.addEventListener('abort', resolve));
       }
-      // A failure that is only given again must not overtake a run that had won a race against it.
-      if (live.failed?.tookUp === false) await new Promise((resolve) => setTimeout(resolve));
       throw error;
     }
   };

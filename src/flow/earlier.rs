@@ -4,26 +4,28 @@ use super::caught;
 use crate::history::{Origin, Tree};
 use crate::machine::{Link, Minder, Run, Stop, agent_name};
 use crate::text;
-use std::cell::{Cell, RefCell};
+use std::cell::{OnceCell, RefCell};
 
 /// One try of a piece of work.
 pub struct Try {
     key: String,
     /// Runs of an earlier try that this one has not taken up, newest first.
     unclaimed: RefCell<Vec<usize>>,
-    /// Those among them that are to fail as they did.
-    recurring: Vec<(usize, Stop)>,
+    /// Those among them that may call no more tools, each with its failure.
+    barred: Vec<(usize, Stop)>,
+    /// Those, and the failures that this try has gone past.
+    caught: RefCell<Vec<(usize, Stop)>>,
     /// The failures since it last started a run.
-    failures: RefCell<Vec<(usize, Stop)>>,
-    has_caught: Cell<bool>,
+    latest: RefCell<Vec<(usize, Stop)>>,
+    refusal: OnceCell<Stop>,
 }
 
 impl Try {
     pub fn new(flow: &Run, key: &str) -> Self {
         let earlier = runs_under(flow, &text!(key, "/"));
-        let recurring = caught::recall(flow, key, &earlier);
-        let (has_caught, failures) = (Cell::new(!recurring.is_empty()), RefCell::default());
-        Self { key: key.into(), unclaimed: RefCell::new(earlier), recurring, failures, has_caught }
+        let barred = caught::recall(flow, key, &earlier);
+        let (caught, (latest, refusal)) = (RefCell::new(barred.clone()), Default::default());
+        Self { key: key.into(), unclaimed: RefCell::new(earlier), barred, caught, latest, refusal }
     }
 
     pub fn is_first(&self) -> bool {
@@ -33,29 +35,44 @@ impl Try {
 
 impl Minder for Try {
     fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop> {
+        self.refusal.get().map_or(Ok(()), |stop| Err(stop.clone()))?;
         // Within the 53 bits that JavaScript's JSON keeps.
         origin.mark = Some(run.options.mark.fingerprint(0) >> 11);
         let claimed = take_alike(link, &mut self.unclaimed.borrow_mut(), origin)?;
         let place = claimed.unwrap_or(run.tree().runs.len());
-        for (failed, stop) in self.failures.take() {
+        for (failed, stop) in self.latest.take() {
             caught::remember(&link.run, &self.key, failed, &stop, place);
-            self.has_caught.set(true);
+            self.caught.borrow_mut().push((failed, stop));
         }
-        if let Some((_, stop)) = self.recurring.iter().find(|(failed, _)| *failed == place) {
-            run.fail_as_before(place, stop.clone());
+        if let Some((_, stop)) = self.barred.iter().find(|(failed, _)| *failed == place) {
+            run.barred_by.get_or_init(|| stop.clone());
         }
         Ok(claimed)
     }
 
     fn hear_failure(&self, run: &Run, stop: &Stop) {
-        self.failures.borrow_mut().push((run.index(), stop.clone()));
+        self.latest.borrow_mut().push((run.index(), stop.clone()));
     }
 
-    /// If its last runs failed, that is why, and a resume tries only those again.
-    fn hear_throw(&self, flow: &Run) {
-        if self.has_caught.get() && self.failures.borrow().is_empty() {
+    /// The work may have thrown for what it had caught, and would then never get past that unless it is forgotten.
+    fn hear_throw(&self, flow: &Run, thrown: &Stop) {
+        let is_for_another_reason = {
+            let (tree, caught) = (flow.tree(), self.caught.borrow());
+            let input = |run: usize| parts_of(key_of(&tree, run)).1;
+            let is_thrown = |stop: &Stop| thrown.message.ends_with(&stop.message);
+            let is_apart =
+                |last: usize| caught.iter().all(|(run, stop)| !is_thrown(stop) && input(*run) != input(last));
+            let ended_early = self.unclaimed.borrow().iter().any(|run| caught::has_acted(&tree, *run));
+            let last = self.latest.borrow().iter().find(|(_, stop)| is_thrown(stop)).map(|(run, _)| *run);
+            caught.is_empty() || ended_early || last.is_some_and(is_apart)
+        };
+        if !is_for_another_reason {
             caught::forget(flow, &self.key);
         }
+    }
+
+    fn refuse_more(&self, stop: &Stop) {
+        self.refusal.get_or_init(|| stop.clone());
     }
 }
 

@@ -1,10 +1,11 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
+use super::caught;
 use super::earlier::Try;
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, flush, save_session};
-use crate::text;
+use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
+use crate::{object, text};
 use futures_util::FutureExt;
 use std::future::ready;
 use std::rc::Rc;
@@ -22,15 +23,19 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {
         // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
-        Answer::Nested(stop) => {
+        Answer::Nested(stop) if matches!(stop.kind, StopKind::Interrupted | StopKind::Limit) => {
+            if stop.kind == StopKind::Limit {
+                minder.refuse_more(&stop);
+            }
             let others = link.until_idle().map(Ok).boxed_local();
             let ended = run.side_by_side(vec![ready(Err(stop.clone())).boxed_local(), others], usize::MAX).await;
             Err(ended.err().unwrap_or(stop))
         }
+        Answer::Nested(stop) => Err(stop),
         answer => {
             question.mark_done();
             let answer = answer.into_value(Ask::Flow).map_err(|thrown| {
-                minder.hear_throw(run);
+                minder.hear_throw(run, &thrown);
                 as_own_stop(&link, thrown)
             })?;
             Ok((answer, link.last_opened.get()))
@@ -40,8 +45,11 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
 
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.
 fn as_own_stop(link: &Link, thrown: Stop) -> Stop {
-    let stop = link.last_stop.take().filter(|stop| stop.can_be_handled() && thrown.message.ends_with(&stop.message));
-    stop.map_or(thrown, |stop| Stop::new(stop.kind, stop.message.clone()).with(stop.data.clone()))
+    match link.last_stop.take().filter(|stop| thrown.message.ends_with(&stop.message)) {
+        Some(stop) if stop.can_be_handled() => Stop::new(stop.kind, stop.message.clone()).with(stop.data.clone()),
+        Some(stop) => thrown.with(object! { "passedOn": caught::saved_form(&stop) }),
+        None => thrown,
+    }
 }
 
 /// What an agent answered, or what its wrap-up or handler did.

@@ -227,9 +227,10 @@ impl<'a> Attempt<'a> {
         // A server may quote the key that it turns down, and only the model's maker knows which text that is.
         let message =
             String::from(if status == Some(401) { "The model request failed with status 401." } else { said });
-        let mut stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() });
+        let mut stop = Stop::thrown(StopKind::Thrown, "", Thrown { id, message: message.clone() })
+            .with(object! { "status": error.get("status") });
         if kind == FailureKind::ContextOverflow {
-            stop = stop.blame(StopKind::ContextOverflow, "").with(object! { "status": error.get("status") });
+            stop = stop.blame(StopKind::ContextOverflow, "");
         }
         Failed::Request(Failure { kind, message, status, code: None, request_id: None, retry_after: None }, stop)
     }

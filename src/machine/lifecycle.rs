@@ -51,6 +51,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         took_up: Default::default(),
         was_cut: Default::default(),
         halted: Default::default(),
+        barred_by: Default::default(),
         bell: Default::default(),
         children: Default::default(),
         agent: Default::default(),
@@ -217,7 +218,7 @@ fn leave(run: &Run, mut outcome: Outcome, halt: &Halt) {
         passed_up = stop.is_above(run.index()) || link.surfaces && is_the_parents;
         if passed_up {
             run.shared.port.answer(link.question.get(), Answer::Nested(stop.clone()));
-        } else if let Some(minder) = link.minder.get().filter(|_| run.took_up.get()) {
+        } else if let Some(minder) = link.minder.get() {
             minder.hear_failure(run, stop);
         }
         link.last_stop.replace(Some(stop.clone()));

@@ -34,7 +34,10 @@ pub trait Minder {
     fn hear_failure(&self, run: &Run, stop: &Stop);
 
     /// That code has thrown.
-    fn hear_throw(&self, flow: &Run);
+    fn hear_throw(&self, flow: &Run, thrown: &Stop);
+
+    /// The flow is stopping, and waits only for the runs that are under way.
+    fn refuse_more(&self, stop: &Stop);
 }
 
 impl Link {

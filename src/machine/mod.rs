@@ -36,7 +36,7 @@ mod view;
 mod wrap_up;
 
 pub use journal::flush;
-pub use lifecycle::{Ending, Program};
+pub use lifecycle::{Ending, GRACE, Program};
 pub use link::{Link, Minder};
 pub use options::Launch;
 pub use port::{Answer, Ask, Asking, Cancelled, Outbox, Output, Question, Tell, Thrown};

@@ -12,7 +12,7 @@ use crate::history::{Change, RunLog, Tree};
 use crate::json::{self, Json, Value};
 use crate::{object, text};
 use futures_util::future::{Either, select};
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll};
@@ -34,6 +34,8 @@ pub struct Run {
     /// See `hold`.
     pub(super) was_cut: Cell<bool>,
     pub(super) halted: RefCell<Option<Stop>>,
+    /// How it fails, with all runs under it, in place of calling a tool. See `flow::caught`.
+    pub barred_by: OnceCell<Stop>,
     pub(super) bell: Bell,
     pub(super) children: Cell<usize>,
     pub(super) wants_events: Cell<bool>,
@@ -96,14 +98,6 @@ impl Run {
     pub(super) fn halt(&self, stop: Stop) {
         self.halted.borrow_mut().get_or_insert(stop);
         self.bell.ring();
-    }
-
-    /// Ends a run that is about to take up the one at `place`, which then stays as it is.
-    pub fn fail_as_before(&self, place: usize, stop: Stop) {
-        let (tree, mut open) = (self.tree(), Vec::new());
-        tree.open_calls(place, true, &mut open);
-        open.iter().for_each(|call| super::hold::note_checked(self, tree.calls[*call].run));
-        self.halt(stop);
     }
 
     pub(super) async fn halting(&self) -> Stop {

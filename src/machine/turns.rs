@@ -105,6 +105,10 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
     run.announce();
     let has_calls = !run.log().batch.is_empty();
     let output = if has_calls {
+        if let Some(stop) = run.scopes().find_map(|scope| scope.barred_by.get()) {
+            run.sleep(stop.data.get("afterMs").as_u64().unwrap_or(0)).await;
+            return Err(stop.clone());
+        }
         batch::run_tools(run, &agent).await?;
         if has_left_loop(run) {
             run.record(Change::Final(String::new()));

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { graph } from 'flyball/flows';
-import { agentThat, call, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { agentThat, call, callsOf, never, pause, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
 import { approved, oneNode } from './support/flows.mjs';
 
@@ -144,4 +144,15 @@ test("a limit on calls lets a node's other runs finish theirs", async () => {
   );
   await flow.run(state, { limits: { toolCalls: 3 } });
   assert.equal(pay.seen.length, 3);
+});
+
+test('at a limit, a node can end its other runs and starts no more', async () => {
+  const [watcher, idle] = [usesOnce('Watcher', spyTool('watch', never)), agentThat('Idle', () => say('Hm'))];
+  const flow = oneNode(async (_state, step) => {
+    const stop = new AbortController();
+    step.run(watcher, 'Watch', { signal: stop.signal }).catch(() => {});
+    await step.run(runaway(), 'Work').catch(() => step.run(idle, 'Think').finally(() => stop.abort()));
+  });
+  const { limit } = await failureOf(flow.run({}, { limits: { toolCalls: 3 } }));
+  assert.deepEqual([limit, callsOf(idle)], ['toolCalls', 0]);
 });
