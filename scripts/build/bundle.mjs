@@ -55,7 +55,9 @@ async function bundleCore() {
     write: false,
   });
   // Our modules have no side effects, so importing a chunk for those alone would only slow a start and draw warnings.
-  for (const { path, text } of outputFiles) writeFile(path, withOwnNames(text).replace(/^import "\.[^"]*";\n/gm, ''));
+  for (const { path, text } of outputFiles) {
+    writeFile(path, withoutParameterFields(withOwnNames(text)).replace(/^import "\.[^"]*";\n/gm, ''));
+  }
   return metafile.outputs;
 }
 
@@ -65,6 +67,14 @@ function withOwnNames(code) {
     code = code.replace(`class _${name} `, 'class ').replace(new RegExp(`\\b_${name}\\b`, 'g'), name);
   }
   return code;
+}
+
+/** esbuild declares a field for each parameter property, after the constructor that sets it anyway. */
+function withoutParameterFields(code) {
+  return code.replace(/^( {2}constructor\(.*\n(?: {4}.*\n)* {2}\}\n)((?: {2}\w+;\n)+)/gm, (_, constructs, fields) => {
+    const isSet = (name) => constructs.includes(`\n    this.${name} = ${name};\n`);
+    return constructs + fields.replace(/ {2}(\w+);\n/g, (field, name) => (isSet(name) ? '' : field));
+  });
 }
 
 /** Bundles each export alone, to see whether the loader survives tree shaking. */
