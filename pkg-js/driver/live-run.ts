@@ -30,7 +30,7 @@ export class LiveRun {
   readonly opened?: Promise<void>;
   readonly ended: Promise<Ended>;
   /** How it ended, if `ended` rejects. */
-  failed?: Ended;
+  failed?: Ended & { passedUp?: boolean };
   offer?: Offer;
   /** Of the rate limit that it shares with other runs. */
   starts?: number[];
@@ -241,7 +241,7 @@ export class LiveRun {
       if (isResult && run !== undefined && !passedUp) return ended;
       const thrown = toError(error as Loose, tree.thrown);
       if (run === undefined) throw thrown;
-      this.failed = ended;
+      this.failed = { ...ended, passedUp };
       throw withState(thrown, state, ended.report);
     });
   }

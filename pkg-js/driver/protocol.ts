@@ -4,25 +4,43 @@ import type { RunItem, RunToolApprovalItem } from '../items.js';
 import type { EffectStatus, TokenCounts } from '../report.js';
 import type { AgentInputItem, FunctionCallItem, Loose } from '../types/index.js';
 
-export const Send = {
-  json: 0,
-  text: 1,
-  thrown: 2,
-  agent: 3,
-  abort: 4,
-  fail: 5,
-  decide: 6,
-  textOnly: 7,
-  starting: 8,
-  tick: 9,
-} as const;
+export enum Send {
+  json = 0,
+  text = 1,
+  thrown = 2,
+  agent = 3,
+  abort = 4,
+  fail = 5,
+  decide = 6,
+  textOnly = 7,
+  starting = 8,
+  tick = 9,
+}
 
-export const Tell = { opened: 0, event: 1, restored: 2, step: 3, warning: 4, exit: 5 } as const;
+export enum Tell {
+  opened = 0,
+  event = 1,
+  restored = 2,
+  step = 3,
+  warning = 4,
+  exit = 5,
+}
 
-export const Part = { summary: 0, items: 1, responses: 2, timeline: 3, report: 4, restored: 5 } as const;
+export enum Part {
+  summary = 0,
+  items = 1,
+  responses = 2,
+  timeline = 3,
+  report = 4,
+  restored = 5,
+}
 
 /** Why the loop no longer wants an answer. */
-export const Cancelled = { done: 0, timedOut: 1, stopped: 2 } as const;
+export enum Cancelled {
+  done = 0,
+  timedOut = 1,
+  stopped = 2,
+}
 
 export type Target = { url: string; headers: Record<string, string> };
 

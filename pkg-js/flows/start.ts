@@ -1,6 +1,7 @@
 // What the three flows share: starting one as a run, and making its result.
 import { AgentDirectory } from '../driver/directory.js';
 import { launch } from '../driver/launch.js';
+import { LINK } from '../driver/link.js';
 import type { Ended, LiveRun } from '../driver/live-run.js';
 import { GraphRecursionError, UserError } from '../errors.js';
 import { checkValue, either, FUNCTION, integerFrom, oneOf, type Rule } from '../options.js';
@@ -10,7 +11,7 @@ import type { Settings } from '../run-options.js';
 import { readState } from '../state.js';
 import type { Awaitable, Loose } from '../types/index.js';
 import { markOf } from './mark.js';
-import { type Job, Step } from './step.js';
+import { endOf, type Job, Step } from './step.js';
 import type { FlowState } from './types.js';
 
 export type Flow = {
@@ -46,7 +47,7 @@ export async function startFlow({ spec, work, finish }: Flow, input: unknown, op
     flow: { name: spec.kind, spec, answer: (_run, job, question) => work(job, new Step(question, job, wrapUp)) },
   });
   let members: object = {};
-  const ended = live.ended.then(async (end): Promise<Ended> => {
+  const ended = endOf(live, (options.details as Loose)?.[LINK]).then(async (end): Promise<Ended> => {
     const output = end.output === undefined ? undefined : JSON.parse(end.output as string);
     const isOwn = OWN_ENDINGS.includes(end.report().reason);
     const { finalOutput, ...rest } = await finish(isOwn ? output : undefined);

@@ -1,6 +1,7 @@
 import { outputOf } from '../agent.js';
 import { launch } from '../driver/launch.js';
 import { LINK } from '../driver/link.js';
+import type { Ended, LiveRun } from '../driver/live-run.js';
 import { toEvent } from '../driver/piece.js';
 import type { Question } from '../driver/question.js';
 import { UserError } from '../errors.js';
@@ -19,6 +20,18 @@ const PASSED_DOWN = [
   'toolNotFoundBehavior',
   'outputGuardrailBlockedMessage',
 ] as const;
+
+/** A pause or a limit is the flow's, and no failure: the node must not act on it while its other agents finish. */
+export async function endOf(live: LiveRun, startedUnder?: Question): Promise<Ended> {
+  try {
+    return await live.ended;
+  } catch (error) {
+    if (live.failed?.passedUp && startedUnder?.run.flow && !startedUnder.signal.aborted) {
+      await new Promise((resolve) => startedUnder.signal.addEventListener('abort', resolve));
+    }
+    throw error;
+  }
+}
 
 export class Step implements FlowStep {
   readonly #question: Question;
@@ -58,15 +71,7 @@ export class Step implements FlowStep {
     const model: Loose = agent?.model;
     const mark = markOf([agent?.instructions, model?.model ?? model?.modelId], options);
     const live = await launch({ runner, agent, input, options, mark });
-    try {
-      return new RunResult(live.state, await live.ended);
-    } catch (error) {
-      // A pause is no failure: the node must not start a fallback while its other agents finish.
-      if (live.failed?.interrupted && !this.signal.aborted) {
-        await new Promise((resolve) => this.signal.addEventListener('abort', resolve));
-      }
-      throw error;
-    }
+    return new RunResult(live.state, await endOf(live, this.#question));
   };
 
   /** Does `work` between two stream events, and marks the events of its agents with `node`. */

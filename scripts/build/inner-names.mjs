@@ -5,8 +5,7 @@ const NAMES = `
   breakOff bulkyCalls byKey circumstances countStarts cutLength decoder dropStart emitRaw endResponse endWith follow
   formatVersion hearProvider hearText hearUsage isCancelled isFixed isLive isProviders isRunning isUnwatched keyOf
   keyVariables linked lookUp modelStep nestedReplays oldestStart onExit openQuestions outlet ownEngine prepareStart
-  providerEvent questions readKept runItems salvage setFor spill starting startKey takesParts textOnly timedOut
-  timeoutReason urlVariable users views wakeAt wantOnlyText writing __wbg_ptr __destroy_into_raw kept_from
-  format_version journal_records view_saved`;
+  providerEvent questions readKept runItems salvage setFor spill startKey takesParts timeoutReason urlVariable users
+  views wakeAt wantOnlyText writing __wbg_ptr __destroy_into_raw kept_from format_version journal_records view_saved`;
 
 export const INNER_NAMES = new RegExp(`^(${NAMES.trim().split(/\s+/).join('|')})$`);

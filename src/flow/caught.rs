@@ -7,10 +7,17 @@ use crate::json::words::{cut, one_of};
 use crate::json::{Json, Value};
 use crate::machine::{GRACE, Run, Stop, StopKind};
 use crate::object;
+use rustc_hash::FxHashMap;
 
-/// Notes that the work under `key` started the run `next` after the run `failed` had stopped.
-pub fn remember(flow: &Run, key: &str, failed: usize, stop: &Stop, next: usize) {
-    let (mut error, said) = (saved_form(stop), stop.message.clone());
+pub struct Caught {
+    pub run: usize,
+    pub stop: Stop,
+    /// The run that the work started next.
+    pub next: usize,
+}
+
+pub fn remember(flow: &Run, key: &str, &Caught { run: failed, ref stop, next }: &Caught) {
+    let (mut error, calls) = (saved_form(stop), flow.tree().runs[failed].spent.tool_calls);
     // What aborted it, such as a timer or the winner of a race, gets the time to do so again.
     if stop.kind == StopKind::Aborted && stop.data.is_null() {
         let log = &flow.tree().runs[failed];
@@ -20,7 +27,7 @@ pub fn remember(flow: &Run, key: &str, failed: usize, stop: &Stop, next: usize) 
     if !one_of(error.text("kind"), "inputGuardrail outputGuardrail toolGuardrail") {
         note(
             flow,
-            object! { "caught": String::from(key), "run": failed, "said": said, "before": next, "error": error },
+            object! { "caught": String::from(key), "run": failed, "calls": calls, "before": next, "error": error },
         );
     }
 }
@@ -50,30 +57,29 @@ fn cause_of(stop: &Stop) -> Value {
     cause
 }
 
-/// The work failed with an error of its own, perhaps for those failures, so a resume tries them again.
-pub fn forget(flow: &Run, key: &str) {
-    note(flow, object! { "caught": String::from(key) });
+/// Lets `run` go on as any other, or with none all that the work has caught.
+pub fn forget(flow: &Run, key: &str, run: Option<usize>) {
+    note(flow, object! { "caught": String::from(key), "run": run });
 }
 
-/// The failures to give again: those after which one of `runs` called a tool, or asked to. Newest first.
-pub fn recall(flow: &Run, key: &str, runs: &[usize]) -> Vec<(usize, Stop)> {
-    let tree = flow.tree();
-    let Some(acted) = runs.iter().find(|run| has_acted(&tree, **run)) else { return Vec::new() };
+/// The latest note on each run that the work under `key` has caught.
+pub fn recall(flow: &Run, key: &str) -> Vec<Caught> {
+    let (tree, mut seen) = (flow.tree(), FxHashMap::<u64, usize>::default());
     let of_step = tree.runs[flow.index()].flow.iter().rev().take_while(|note| note.get("next").is_null());
-    let notes = of_step.filter(|note| note.text("caught") == key).take_while(|note| !note.get("run").is_null());
-    notes.filter(|note| note.get("before").as_u64() <= Some(*acted as u64)).filter_map(|it| read(&tree, it)).collect()
-}
-
-pub fn has_acted(tree: &Tree, run: usize) -> bool {
-    let mut open = Vec::new();
-    tree.open_calls(run, true, &mut open);
-    tree.runs[run].spent.tool_calls > 0 || !open.is_empty()
+    let notes = of_step.filter(|note| note.text("caught") == key).map_while(|it| Some((it.get("run").as_u64()?, it)));
+    notes
+        .filter(|(run, _)| seen.insert(*run, 0).is_none())
+        .filter_map(|(run, it)| read(&tree, run as usize, it))
+        .collect()
 }
 
 /// Nothing if the run has gone on since.
-fn read(tree: &Tree, note: &Json) -> Option<(usize, Stop)> {
-    let (run, error) = (note.get("run").as_u64()? as usize, note.get("error"));
-    let halt = tree.runs.get(run)?.halt.as_ref().filter(|halt| halt.output.is_none())?;
+fn read(tree: &Tree, run: usize, note: &Json) -> Option<Caught> {
+    let (log, error) = (tree.runs.get(run)?, note.get("error"));
+    let has_gone_on =
+        log.halt.as_ref().is_some_and(|it| it.output.is_some() || one_of(&it.reason, "completed interrupted"))
+            || note.get("calls").as_u64() != Some(log.spent.tool_calls);
     let stop = Stop::new(error.get("kind").decode().ok()?, error.text("message").into());
-    (halt.message.as_deref() == Some(note.text("said"))).then(|| (run, stop.with(error.get("data").owned())))
+    let next = note.get("before").as_u64()? as usize;
+    (!has_gone_on).then(|| Caught { run, stop: stop.with(error.get("data").owned()), next })
 }

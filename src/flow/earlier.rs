@@ -1,6 +1,6 @@
 //! Finding the runs that an earlier try of a flow's work started. Their keys are `work/agent/input/count`.
 
-use super::caught;
+use super::caught::{self, Caught};
 use crate::history::{Origin, Tree};
 use crate::machine::{Link, Minder, Run, Stop, agent_name};
 use crate::text;
@@ -11,10 +11,10 @@ pub struct Try {
     key: String,
     /// Runs of an earlier try that this one has not taken up, newest first.
     unclaimed: RefCell<Vec<usize>>,
-    /// Those among them that may call no more tools, each with its failure.
-    barred: Vec<(usize, Stop)>,
-    /// Those, and the failures that this try has gone past.
-    caught: RefCell<Vec<(usize, Stop)>>,
+    /// The newest of them to have called a tool, or asked to.
+    furthest: Option<usize>,
+    /// The failures that this try or an earlier one went past.
+    caught: RefCell<Vec<Caught>>,
     /// The failures since it last started a run.
     latest: RefCell<Vec<(usize, Stop)>>,
     refusal: OnceCell<Stop>,
@@ -23,9 +23,10 @@ pub struct Try {
 impl Try {
     pub fn new(flow: &Run, key: &str) -> Self {
         let earlier = runs_under(flow, &text!(key, "/"));
-        let barred = caught::recall(flow, key, &earlier);
-        let (caught, (latest, refusal)) = (RefCell::new(barred.clone()), Default::default());
-        Self { key: key.into(), unclaimed: RefCell::new(earlier), barred, caught, latest, refusal }
+        let furthest = earlier.iter().copied().find(|run| has_acted(&flow.tree(), *run));
+        let caught = RefCell::new(if earlier.is_empty() { Vec::new() } else { caught::recall(flow, key) });
+        let (latest, refusal) = Default::default();
+        Self { key: key.into(), unclaimed: RefCell::new(earlier), furthest, caught, latest, refusal }
     }
 
     pub fn is_first(&self) -> bool {
@@ -35,17 +36,23 @@ impl Try {
 
 impl Minder for Try {
     fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop> {
-        self.refusal.get().map_or(Ok(()), |stop| Err(stop.clone()))?;
+        self.refusal.get().into_iter().for_each(|stop| run.halt(stop.clone()));
         // Within the 53 bits that JavaScript's JSON keeps.
         origin.mark = Some(run.options.mark.fingerprint(0) >> 11);
         let claimed = take_alike(link, &mut self.unclaimed.borrow_mut(), origin)?;
         let place = claimed.unwrap_or(run.tree().runs.len());
-        for (failed, stop) in self.latest.take() {
-            caught::remember(&link.run, &self.key, failed, &stop, place);
-            self.caught.borrow_mut().push((failed, stop));
+        let mut caught = self.caught.borrow_mut();
+        if let Some(at) = claimed.and_then(|_| caught.iter().position(|it| it.run == place)) {
+            if self.furthest >= Some(caught[at].next) {
+                run.barred_by.get_or_init(|| caught[at].stop.clone().within(place));
+            } else {
+                caught::forget(&link.run, &self.key, Some(caught.swap_remove(at).run));
+            }
         }
-        if let Some((_, stop)) = self.barred.iter().find(|(failed, _)| *failed == place) {
-            run.barred_by.get_or_init(|| stop.clone());
+        for (failed, stop) in self.latest.take() {
+            let failure = Caught { run: failed, stop, next: place };
+            caught::remember(&link.run, &self.key, &failure);
+            caught.push(failure);
         }
         Ok(claimed)
     }
@@ -60,14 +67,13 @@ impl Minder for Try {
             let (tree, caught) = (flow.tree(), self.caught.borrow());
             let input = |run: usize| parts_of(key_of(&tree, run)).1;
             let is_thrown = |stop: &Stop| thrown.message.ends_with(&stop.message);
-            let is_apart =
-                |last: usize| caught.iter().all(|(run, stop)| !is_thrown(stop) && input(*run) != input(last));
-            let ended_early = self.unclaimed.borrow().iter().any(|run| caught::has_acted(&tree, *run));
+            let is_apart = |last: usize| caught.iter().all(|it| !is_thrown(&it.stop) && input(it.run) != input(last));
+            let ended_early = self.furthest.is_some_and(|run| self.unclaimed.borrow().contains(&run));
             let last = self.latest.borrow().iter().find(|(_, stop)| is_thrown(stop)).map(|(run, _)| *run);
             caught.is_empty() || ended_early || last.is_some_and(is_apart)
         };
         if !is_for_another_reason {
-            caught::forget(flow, &self.key);
+            caught::forget(flow, &self.key, None);
         }
     }
 
@@ -84,6 +90,12 @@ fn runs_under(run: &Run, prefix: &str) -> Vec<usize> {
     let children = tree.runs[run.index()].children.iter().copied().rev();
     let of_step = children.take_while(|it| key_of(&tree, *it).starts_with(step));
     of_step.filter(|it| key_of(&tree, *it).starts_with(prefix)).collect()
+}
+
+fn has_acted(tree: &Tree, run: usize) -> bool {
+    let mut open = Vec::new();
+    tree.open_calls(run, true, &mut open);
+    tree.runs[run].spent.tool_calls > 0 || !open.is_empty()
 }
 
 fn key_of(tree: &Tree, run: usize) -> &str {
@@ -114,8 +126,9 @@ fn take_alike(link: &Link, unclaimed: &mut Vec<usize>, origin: &Origin) -> Resul
 /// Refuses `agent` if an earlier try of a graph's node ran it to some effect, in a run that this try has not taken up.
 fn refuse_afresh(link: &Link, unclaimed: &[usize], agent: &[u8]) -> Result<(), Stop> {
     let tree = link.run.tree();
-    let has_acted = |it: &&usize| tree.runs[**it].spent.tool_calls > 0 && parts_of(key_of(&tree, **it)).0 == agent;
-    let Some(child) = unclaimed.iter().find(has_acted).filter(|_| link.run.options.flow.text("kind") == "graph") else {
+    let has_called = |it: &&usize| tree.runs[**it].spent.tool_calls > 0 && parts_of(key_of(&tree, **it)).0 == agent;
+    let Some(child) = unclaimed.iter().find(has_called).filter(|_| link.run.options.flow.text("kind") == "graph")
+    else {
         return Ok(());
     };
     let why = "\" has already called tools for this node, with other input. Starting it afresh could repeat them. \

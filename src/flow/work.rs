@@ -4,11 +4,12 @@ use super::caught;
 use super::earlier::Try;
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, Link, Run, Stop, StopKind, flush, save_session};
-use crate::{object, text};
-use futures_util::FutureExt;
-use std::future::ready;
+use crate::machine::{Answer, Ask, GRACE, Link, Run, Stop, StopKind, flush, race, save_session};
+use crate::{Millis, object, text};
 use std::rc::Rc;
+
+/// A node's run may last until the node ends it, as one that watches another does.
+const LONGEST_WIND_DOWN: Millis = 10_000;
 
 /// Asks for `job`, under which the host may start runs. `key` finds those runs again after a resume, so
 /// that finished ones are not repeated. Gives the host's answer and the last run that it started.
@@ -23,15 +24,16 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     question.allow_children(&link);
     match std::future::poll_fn(|context| question.poll_next(context)).await {
         // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
-        Answer::Nested(stop) if matches!(stop.kind, StopKind::Interrupted | StopKind::Limit) => {
-            if stop.kind == StopKind::Limit {
+        Answer::Nested(stop) => {
+            if stop.kind == StopKind::Interrupted {
+                link.until_idle().await;
+            } else if stop.kind == StopKind::Limit {
                 minder.refuse_more(&stop);
+                let wait = if stop.data.text("limit") == "toolCalls" { LONGEST_WIND_DOWN } else { GRACE };
+                race(link.until_idle(), run.sleep(wait)).await;
             }
-            let others = link.until_idle().map(Ok).boxed_local();
-            let ended = run.side_by_side(vec![ready(Err(stop.clone())).boxed_local(), others], usize::MAX).await;
-            Err(ended.err().unwrap_or(stop))
+            Err(stop)
         }
-        Answer::Nested(stop) => Err(stop),
         answer => {
             question.mark_done();
             let answer = answer.into_value(Ask::Flow).map_err(|thrown| {

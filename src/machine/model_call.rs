@@ -204,6 +204,9 @@ fn accept(
     let (finish, stop) = judge(&reply, refusal, calls, purpose);
     if stop.is_some() || purpose == Purpose::WrapUp {
         reply.items.retain(|item| !is_call(item));
+    } else if calls > 0 && run.bar().is_some() {
+        // So no call is left open, and the next resume fails here without asking.
+        reply.items.clear();
     }
     if finish == ReplyFinish::Truncated {
         mark_incomplete(&mut reply.items);

@@ -90,12 +90,17 @@ impl Run {
         std::iter::successors(Some(self), |run| run.parent.as_ref().map(|link| &*link.run))
     }
 
+    #[inline(never)]
+    pub(super) fn bar(&self) -> Option<&Stop> {
+        self.scopes().find_map(|scope| scope.barred_by.get())
+    }
+
     /// A member of the description of the flow that started this run.
     pub(super) fn of_parent_flow(&self, key: &str) -> Option<&str> {
         self.parent.as_ref()?.run.options.flow.get(key).as_str()
     }
 
-    pub(super) fn halt(&self, stop: Stop) {
+    pub fn halt(&self, stop: Stop) {
         self.halted.borrow_mut().get_or_insert(stop);
         self.bell.ring();
     }

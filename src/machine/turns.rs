@@ -104,11 +104,12 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
     guardrails::check_input(run, &agent, None).await?;
     run.announce();
     let has_calls = !run.log().batch.is_empty();
+    let answer = if has_calls { None } else { output_of_reply(run, &agent) };
+    if let Some(stop) = run.bar().filter(|_| answer.is_none()) {
+        brakes::rest(run, stop.data.get("afterMs").as_u64().unwrap_or(0)).await;
+        return Err(stop.clone());
+    }
     let output = if has_calls {
-        if let Some(stop) = run.scopes().find_map(|scope| scope.barred_by.get()) {
-            run.sleep(stop.data.get("afterMs").as_u64().unwrap_or(0)).await;
-            return Err(stop.clone());
-        }
         batch::run_tools(run, &agent).await?;
         if has_left_loop(run) {
             run.record(Change::Final(String::new()));
@@ -119,7 +120,7 @@ async fn act_on_reply(run: &Rc<Run>) -> Result<(), Stop> {
         }
         if agent.tool_use.is_null() { None } else { apart(output_of_tools(run, &agent)).await? }
     } else {
-        output_of_reply(run, &agent)
+        answer
     };
     let Some(output) = output.filter(|_| !run.log().has_held_input()) else {
         run.record(Change::Gather(true));

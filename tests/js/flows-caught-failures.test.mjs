@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ModelProviderError, openaiChat, ToolCallError } from 'flyball';
 import { memoryStore } from 'flyball/stores';
-import { agentThat, call, never, pause, say, spyTool, usesOnce } from './support/agents.mjs';
+import { agentThat, call, callsOf, never, pause, say, spyTool, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
 import { approved, oneNode } from './support/flows.mjs';
 
@@ -123,7 +123,30 @@ test('a durable node that retried an agent repeats nothing when it is called aga
   });
   const options = { store: memoryStore(), runId: 'refund' };
   for (let calls = 0; calls < 3; calls++) assert.equal((await flow.run({}, options)).interruptions.length, 1);
-  assert.equal(refund.seen.length, 1);
+  assert.deepEqual([refund.seen.length, callsOf(agent)], [1, 4]);
+});
+
+test('a resume that a limit stops at once leaves the failed run as it was', async () => {
+  const refund = spyTool('refund');
+  const [primary, backup, last] = [flaky('Primary', refund), usesOnce('Backup', refund), approver()];
+  const flow = oneNode(async (_state, step) => {
+    await step.run(primary, 'Refund').catch(() => step.run(backup, 'Refund'));
+    await step.run(last, 'Tell them');
+  });
+  const { state } = await failureOf(flow.run(await approved(await flow.run({})), { limits: { totalTurns: 1 } }));
+  const { report } = await flow.run(state, { limits: { totalTurns: null } });
+  assert.deepEqual([report.reason, refund.seen.length], ['completed', 1]);
+});
+
+test('a nested flow cannot catch the failure that it is to give again', async () => {
+  const refund = spyTool('refund');
+  const [checker, payer] = [flaky('Checker', spyTool('check')), usesOnce('Payer', refund)];
+  let tries = 0;
+  const below = oneNode(async (_state, step) => {
+    await step.run(checker, 'Check').catch((error) => tries++ || Promise.reject(error));
+    await step.run(payer, 'Refund');
+  });
+  await fallBack(refund, ({ details }) => below.run({}, { details }));
 });
 
 test('after a later run has failed the node, only that one is tried again', async () => {

@@ -146,13 +146,33 @@ test("a limit on calls lets a node's other runs finish theirs", async () => {
   assert.equal(pay.seen.length, 3);
 });
 
-test('at a limit, a node can end its other runs and starts no more', async () => {
-  const [watcher, idle] = [usesOnce('Watcher', spyTool('watch', never)), agentThat('Idle', () => say('Hm'))];
+test('at a limit a node starts no more runs, and hears of it only with its signal', async () => {
+  const [payer, idle] = [
+    usesOnce(
+      'Payer',
+      spyTool('pay', () => pause(50)),
+    ),
+    agentThat('Idle', () => say('Hm')),
+  ];
+  const heard = [];
   const flow = oneNode(async (_state, step) => {
-    const stop = new AbortController();
-    step.run(watcher, 'Watch', { signal: stop.signal }).catch(() => {});
-    await step.run(runaway(), 'Work').catch(() => step.run(idle, 'Think').finally(() => stop.abort()));
+    const start = (agent) => step.run(agent, 'Go').catch(() => heard.push(step.signal.aborted));
+    await Promise.all([start(payer), start(runaway()), pause(20).then(() => start(idle))]);
   });
-  const { limit } = await failureOf(flow.run({}, { limits: { toolCalls: 3 } }));
-  assert.deepEqual([limit, callsOf(idle)], ['toolCalls', 0]);
+  const { limit, report } = await failureOf(flow.run({}, { limits: { toolCalls: 2 } }));
+  await pause(0);
+  assert.deepEqual([limit, report.effects[0].status, callsOf(idle)], ['toolCalls', 'ok', 0]);
+  assert.ok(heard.length > 0 && heard.every(Boolean));
+});
+
+test('a run that only its node would end does not outlast a limit', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const clock = setInterval(() => t.mock.timers.tick(1000));
+  t.after(() => clearInterval(clock));
+  const watcher = usesOnce('Watcher', spyTool('watch', never));
+  const flow = oneNode(
+    async (_state, step) => void (await Promise.all([watcher, runaway()].map((it) => step.run(it, 'Go')))),
+  );
+  const { limit, report } = await failureOf(flow.run({}, { limits: { toolCalls: 3 } }));
+  assert.deepEqual([limit, report.elapsedMs < 60_000], ['toolCalls', true]);
 });
