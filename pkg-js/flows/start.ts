@@ -10,8 +10,9 @@ import { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import { readState } from '../state.js';
 import type { Awaitable, Loose } from '../types/index.js';
+import { endOf, unlessStopping } from './held.js';
 import { markOf } from './mark.js';
-import { endOf, type Job, Step } from './step.js';
+import { type Job, Step } from './step.js';
 import type { FlowState } from './types.js';
 
 export type Flow = {
@@ -44,7 +45,11 @@ export async function startFlow({ spec, work, finish }: Flow, input: unknown, op
       errorHandlers: handlersOf(spec.kind, errorHandlers),
     },
     mark: options.details && markOf(spec.nodes ?? spec.agents, options),
-    flow: { name: spec.kind, spec, answer: (_run, job, question) => work(job, new Step(question, job, wrapUp)) },
+    flow: {
+      name: spec.kind,
+      spec,
+      answer: (_run, job, question) => unlessStopping(question, work(job, new Step(question, job, wrapUp))),
+    },
   });
   let members: object = {};
   const ended = endOf(live, (options.details as Loose)?.[LINK]).then(async (end): Promise<Ended> => {

@@ -1,12 +1,12 @@
 import { outputOf } from '../agent.js';
 import { launch } from '../driver/launch.js';
 import { LINK } from '../driver/link.js';
-import type { Ended, LiveRun } from '../driver/live-run.js';
 import { toEvent } from '../driver/piece.js';
 import type { Question } from '../driver/question.js';
 import { UserError } from '../errors.js';
 import { RunResult } from '../result.js';
 import type { AnyAgent, Loose } from '../types/index.js';
+import { endOf } from './held.js';
 import { markOf } from './mark.js';
 import type { FlowEvent, FlowStep } from './types.js';
 
@@ -20,18 +20,6 @@ const PASSED_DOWN = [
   'toolNotFoundBehavior',
   'outputGuardrailBlockedMessage',
 ] as const;
-
-/** A pause or a limit is the flow's, and no failure: the node must not act on it while its other agents finish. */
-export async function endOf(live: LiveRun, startedUnder?: Question): Promise<Ended> {
-  try {
-    return await live.ended;
-  } catch (error) {
-    if (live.failed?.passedUp && startedUnder?.run.flow && !startedUnder.signal.aborted) {
-      await new Promise((resolve) => startedUnder.signal.addEventListener('abort', resolve));
-    }
-    throw error;
-  }
-}
 
 export class Step implements FlowStep {
   readonly #question: Question;

@@ -36,7 +36,9 @@ impl Try {
 
 impl Minder for Try {
     fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop> {
-        self.refusal.get().into_iter().for_each(|stop| run.halt(stop.clone()));
+        if let Some(stop) = self.refusal.get() {
+            run.halt(stop.clone());
+        }
         // Within the 53 bits that JavaScript's JSON keeps.
         origin.mark = Some(run.options.mark.fingerprint(0) >> 11);
         let claimed = take_alike(link, &mut self.unclaimed.borrow_mut(), origin)?;

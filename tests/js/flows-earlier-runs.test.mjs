@@ -176,3 +176,30 @@ test('a run that only its node would end does not outlast a limit', async (t) =>
   const { limit, report } = await failureOf(flow.run({}, { limits: { toolCalls: 3 } }));
   assert.deepEqual([limit, report.elapsedMs < 60_000], ['toolCalls', true]);
 });
+
+test("a node that ends while its flow is stopping still gets its signal and its run's error", async () => {
+  const slow = usesOnce(
+    'Slow',
+    spyTool('work', () => pause(50)),
+  );
+  const asker = usesOnce('Asker', spyTool('ask', undefined, { needsApproval: true }));
+  let heard;
+  const flow = oneNode(async (_state, step) => {
+    const asked = step.run(asker, 'Go').catch(() => (heard = step.signal.aborted));
+    await Promise.race([asked, step.run(slow, 'Go'), pause(20)]);
+  });
+  const { interruptions } = await flow.run({});
+  await pause(0);
+  assert.deepEqual([interruptions.length, heard], [1, true]);
+});
+
+test("a node hears at once of a nested flow's pause, and so can end its other runs", async () => {
+  const asker = usesOnce('Asker', spyTool('ask', undefined, { needsApproval: true }));
+  const below = oneNode(async (_state, step) => void (await step.run(asker, 'Go')));
+  const flow = oneNode(async (_state, step) => {
+    const stop = new AbortController();
+    step.run(agentThat('Watcher', never), 'Watch', { signal: stop.signal }).catch(() => {});
+    await below.run({}, { details: step.details }).finally(() => stop.abort());
+  });
+  assert.equal((await flow.run({})).interruptions.length, 1);
+});

@@ -1,0 +1,31 @@
+// A pause or a limit is the flow's, and no failure: a node must not act on it while its other agents finish.
+import type { Ended, LiveRun } from '../driver/live-run.js';
+import type { Question } from '../driver/question.js';
+
+/** Past the loop's own wait at a limit. Only a pause outlasts it, whose runs may be waiting for this error. */
+const LONGEST_HOLD_MS = 11_000;
+
+const stopping = /* @__PURE__ */ new WeakSet<Question>();
+
+/** How a run ends, with an error that is the flow's held back until the node's signal fires. */
+export async function endOf(live: LiveRun, node?: Question): Promise<Ended> {
+  try {
+    return await live.ended;
+  } catch (error) {
+    const { passedUp, interrupted } = live.failed ?? {};
+    if (!passedUp || !node?.run.flow || node.isCancelled || (interrupted && live.flow)) throw error;
+    stopping.add(node);
+    let timer: number | undefined;
+    await new Promise((resolve) => {
+      node.signal.addEventListener('abort', resolve);
+      if (!interrupted) timer = setTimeout(resolve, LONGEST_HOLD_MS);
+    });
+    clearTimeout(timer);
+    throw error;
+  }
+}
+
+/** An answer would close the question, and its signal would then never fire. The loop no longer wants one. */
+export function unlessStopping(node: Question, work: unknown): unknown {
+  return work instanceof Promise ? work.finally(() => stopping.has(node) && new Promise(() => {})) : work;
+}
