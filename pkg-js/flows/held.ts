@@ -1,6 +1,6 @@
 // A pause or a limit is the flow's, and no failure: a node must not act on it while its other agents finish.
 import type { Ended, LiveRun } from '../driver/live-run.js';
-import type { Question } from '../driver/question.js';
+import { ANSWERED, type Question } from '../driver/question.js';
 
 /** Past the loop's own wait at a limit. Only a pause outlasts it, whose runs may be waiting for this error. */
 const LONGEST_HOLD_MS = 11_000;
@@ -25,7 +25,12 @@ export async function endOf(live: LiveRun, node?: Question): Promise<Ended> {
   }
 }
 
-/** An answer would close the question, and its signal would then never fire. The loop no longer wants one. */
-export function unlessStopping(node: Question, work: unknown): unknown {
-  return work instanceof Promise ? work.finally(() => stopping.has(node) && new Promise(() => {})) : work;
+/** Answers with what `work` gives, unless that would close a question whose signal has yet to fire. */
+export function answerWith(node: Question, work: unknown): unknown {
+  if (!(work instanceof Promise)) return work;
+  work.then(
+    (value) => stopping.has(node) || node.answer(value),
+    (error) => stopping.has(node) || node.fail(error),
+  );
+  return ANSWERED;
 }

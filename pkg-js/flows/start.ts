@@ -10,7 +10,7 @@ import { Runner } from '../run.js';
 import type { Settings } from '../run-options.js';
 import { readState } from '../state.js';
 import type { Awaitable, Loose } from '../types/index.js';
-import { endOf, unlessStopping } from './held.js';
+import { answerWith, endOf } from './held.js';
 import { markOf } from './mark.js';
 import { type Job, Step } from './step.js';
 import type { FlowState } from './types.js';
@@ -48,7 +48,7 @@ export async function startFlow({ spec, work, finish }: Flow, input: unknown, op
     flow: {
       name: spec.kind,
       spec,
-      answer: (_run, job, question) => unlessStopping(question, work(job, new Step(question, job, wrapUp))),
+      answer: (_run, job, question) => answerWith(question, work(job, new Step(question, job, wrapUp))),
     },
   });
   let members: object = {};
