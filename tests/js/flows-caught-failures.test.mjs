@@ -84,7 +84,8 @@ test('a run that timed out waits for its timer again', async () => {
   const refund = spyTool('refund');
   let tries = 0;
   const primary = agentThat('Primary', () => (tries > 1 ? call('refund') : never()), { tools: [refund] });
-  const start = (step) => ++tries && step.run(primary, 'Refund', { signal: AbortSignal.timeout(20) });
+  // Longer than the second for which a resume holds the model's call back.
+  const start = (step) => ++tries && step.run(primary, 'Refund', { signal: AbortSignal.timeout(1300) });
   const [, again] = await fallBack(refund, start);
   assert.equal(again.name, 'TimeoutError');
 });
@@ -193,7 +194,7 @@ test('the loser of a race does not overtake the winner', async () => {
   });
   const flow = oneNode(async (_state, step) => {
     const stop = new AbortController();
-    await Promise.race([step.run(slow, 'Go', { signal: stop.signal }), pause(20)]);
+    await Promise.race([step.run(slow, 'Go', { signal: stop.signal }), pause(1300)]);
     stop.abort();
     await pause(5);
     await step.run(last, 'Tell them');
