@@ -8,6 +8,7 @@ mod earlier;
 mod goal;
 mod graph;
 mod rounds;
+mod tries;
 mod work;
 
 use crate::history::{Change, Phase};

@@ -1,7 +1,7 @@
 //! Handing one piece of a flow's work to the host: a node, an agent's turn, or a verdict.
 
 use super::caught;
-use super::earlier::Try;
+use super::tries::Try;
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, GRACE, Link, Run, Stop, StopKind, flush, race, save_session};
@@ -29,7 +29,7 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
                 link.until_idle().await;
             } else if stop.kind == StopKind::Limit {
                 minder.refuse_more(&stop);
-                let wait = if stop.data.text("limit") == "toolCalls" { LONGEST_WIND_DOWN } else { GRACE };
+                let wait = if stop.hurries_calls() { GRACE } else { LONGEST_WIND_DOWN };
                 race(link.until_idle(), run.sleep(wait)).await;
             }
             Err(stop)
@@ -47,7 +47,7 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
 
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.
 fn as_own_stop(link: &Link, thrown: Stop) -> Stop {
-    match link.last_stop.take().filter(|stop| thrown.message.ends_with(&stop.message)) {
+    match link.last_stop.take().filter(|stop| thrown.quotes(stop)) {
         Some(stop) if stop.can_be_handled() => Stop::new(stop.kind, stop.message.clone()).with(stop.data.clone()),
         Some(stop) => thrown.with(object! { "passedOn": caught::saved_form(&stop) }),
         None => thrown,

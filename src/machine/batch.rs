@@ -79,7 +79,7 @@ impl Run {
                 Some(Ok(())) => {}
                 Some(Err(stop)) if stop.kind == StopKind::Interrupted => drop(first.get_or_insert(stop)),
                 Some(Err(stop)) if stop.scope.is_some() => {
-                    if stop.data.text("limit") != "toolCalls" && stop.kind == StopKind::Limit {
+                    if stop.hurries_calls() {
                         cut_at.get_or_insert(self.now() + GRACE);
                     }
                     first = first.filter(|first| first.kind != StopKind::Interrupted).or(Some(stop));

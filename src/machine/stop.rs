@@ -107,6 +107,16 @@ impl Stop {
         self.scope.is_some_and(|scope| scope != run)
     }
 
+    /// A limit that leaves the calls in flight only a moment. Those within `toolCalls` were allowed, and may finish.
+    pub fn hurries_calls(&self) -> bool {
+        self.kind == StopKind::Limit && self.data.text("limit") != "toolCalls"
+    }
+
+    /// The caller's code threw this in passing on the error of `other`.
+    pub fn quotes(&self, other: &Stop) -> bool {
+        self.message.ends_with(&other.message)
+    }
+
     /// An error handler may answer it.
     pub fn can_be_handled(&self) -> bool {
         use StopKind::*;

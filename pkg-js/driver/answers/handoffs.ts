@@ -60,8 +60,7 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
   const toEntry = (item: Loose): object => ({
     kind: KINDS[item.type] ?? 'tool_call',
     agent: agents.keyOf(item.agent ?? item.sourceAgent ?? run.agent),
-    saved: saved.get(nameOf(item)),
-    ...origins.get(item),
+    ...(origins.get(item) ?? { saved: saved.get(nameOf(item)) }),
     item: item.rawItem,
   });
   return { input: filtered?.inputHistory, entries: kept.map(toEntry) };
