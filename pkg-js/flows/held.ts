@@ -2,9 +2,6 @@
 import type { Ended, LiveRun } from '../driver/live-run.js';
 import { ANSWERED, type Question } from '../driver/question.js';
 
-/** Past the loop's own wait at a limit. Only a pause outlasts it, whose runs may be waiting for this error. */
-const LONGEST_HOLD_MS = 11_000;
-
 const stopping = /* @__PURE__ */ new WeakSet<Question>();
 
 /** How a run ends, with an error that is the flow's held back until the node's signal fires. */
@@ -12,15 +9,9 @@ export async function endOf(live: LiveRun, node?: Question): Promise<Ended> {
   try {
     return await live.ended;
   } catch (error) {
-    const { passedUp, interrupted } = live.failed ?? {};
-    if (!passedUp || !node?.run.flow || node.isCancelled || (interrupted && live.flow)) throw error;
+    if (!live.failed?.passedUp || !node?.run.flow || node.run.tree.questions[node.id] !== node) throw error;
     stopping.add(node);
-    let timer: number | undefined;
-    await new Promise((resolve) => {
-      node.signal.addEventListener('abort', resolve);
-      if (!interrupted) timer = setTimeout(resolve, LONGEST_HOLD_MS);
-    });
-    clearTimeout(timer);
+    await new Promise((resolve) => node.signal.addEventListener('abort', resolve));
     throw error;
   }
 }

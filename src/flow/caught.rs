@@ -24,12 +24,10 @@ pub fn remember(flow: &Run, key: &str, &Caught { run: failed, ref stop, next }: 
         error.set("data", object! { "afterMs": log.ended.unwrap_or(0).saturating_sub(log.started) + GRACE });
     }
     // A tripwire's error holds what its guardrail gave, which is not saved.
-    if !one_of(error.text("kind"), "inputGuardrail outputGuardrail toolGuardrail") {
-        note(
-            flow,
-            object! { "caught": String::from(key), "run": failed, "calls": calls, "before": next, "error": error },
-        );
+    if one_of(error.text("kind"), "inputGuardrail outputGuardrail toolGuardrail") {
+        return forget(flow, key, Some(failed));
     }
+    note(flow, object! { "caught": String::from(key), "run": failed, "calls": calls, "before": next, "error": error });
 }
 
 /// Of a flow that failed for one of its runs, that run's error, which is where it is thrown again.
@@ -57,17 +55,27 @@ fn cause_of(stop: &Stop) -> Value {
     cause
 }
 
-/// Lets `run` go on as any other, or with none all that the work has caught.
+/// Lets `run` go on, or with none all that the work has caught. See `repeats` for what still holds them.
 pub fn forget(flow: &Run, key: &str, run: Option<usize>) {
     note(flow, object! { "caught": String::from(key), "run": run });
+}
+
+/// The notes on the work under `key`, newest first.
+fn notes<'a>(tree: &'a Tree, flow: &Run, key: &'a str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    let of_step = tree.runs[flow.index()].flow.iter().rev().take_while(|note| note.get("next").is_null());
+    of_step.filter(move |note| note.text("caught") == key)
+}
+
+/// Every run that the work under `key` has gone past, whether or not it may go on by now.
+pub fn ever(flow: &Run, key: &str) -> Vec<usize> {
+    notes(&flow.tree(), flow, key).filter_map(|note| note.get("run").as_u64()).map(|run| run as usize).collect()
 }
 
 /// The latest note on each run that the work under `key` has caught.
 pub fn recall(flow: &Run, key: &str) -> Vec<Caught> {
     let (tree, mut seen) = (flow.tree(), FxHashMap::<u64, usize>::default());
-    let of_step = tree.runs[flow.index()].flow.iter().rev().take_while(|note| note.get("next").is_null());
-    let notes = of_step.filter(|note| note.text("caught") == key).map_while(|it| Some((it.get("run").as_u64()?, it)));
-    notes
+    notes(&tree, flow, key)
+        .map_while(|it| Some((it.get("run").as_u64()?, it)))
         .filter(|(run, _)| seen.insert(*run, 0).is_none())
         .filter_map(|(run, it)| read(&tree, run as usize, it))
         .collect()

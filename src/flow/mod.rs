@@ -7,6 +7,7 @@ mod caught;
 mod earlier;
 mod goal;
 mod graph;
+mod repeats;
 mod rounds;
 mod tries;
 mod work;

@@ -2,6 +2,7 @@
 
 use super::caught::{self, Caught};
 use super::earlier::{has_acted, input_of, runs_under, take_alike};
+use super::repeats::hold_if_repeat;
 use crate::history::Origin;
 use crate::machine::{Link, Minder, Run, Stop};
 use crate::text;
@@ -15,6 +16,8 @@ pub struct Try {
     furthest: Option<usize>,
     /// The failures that this try or an earlier one went past.
     caught: RefCell<Vec<Caught>>,
+    /// The runs that an earlier try went past, though they may go on by now.
+    passed: Vec<usize>,
     /// The failures since it last started a run.
     latest: RefCell<Vec<(usize, Stop)>>,
     refusal: OnceCell<Stop>,
@@ -24,9 +27,10 @@ impl Try {
     pub fn new(flow: &Run, key: &str) -> Self {
         let earlier = runs_under(flow, &text!(key, "/"));
         let furthest = earlier.iter().copied().find(|run| has_acted(&flow.tree(), *run));
-        let caught = RefCell::new(if earlier.is_empty() { Vec::new() } else { caught::recall(flow, key) });
+        let passed = if earlier.is_empty() { Vec::new() } else { caught::ever(flow, key) };
+        let caught = RefCell::new(if passed.is_empty() { Vec::new() } else { caught::recall(flow, key) });
         let (latest, refusal) = Default::default();
-        Self { key: key.into(), unclaimed: RefCell::new(earlier), furthest, caught, latest, refusal }
+        Self { key: key.into(), unclaimed: RefCell::new(earlier), furthest, caught, passed, latest, refusal }
     }
 
     pub fn is_first(&self) -> bool {
@@ -43,6 +47,7 @@ impl Minder for Try {
         origin.mark = Some(run.options.mark.fingerprint(0) >> 11);
         let claimed = take_alike(link, &mut self.unclaimed.borrow_mut(), origin)?;
         let place = claimed.unwrap_or(run.tree().runs.len());
+        run.was_passed.set(self.passed.contains(&place));
         let mut caught = self.caught.borrow_mut();
         if let Some(at) = claimed.and_then(|_| caught.iter().position(|it| it.run == place)) {
             if self.furthest >= Some(caught[at].next) {
@@ -57,6 +62,11 @@ impl Minder for Try {
             caught.push(failure);
         }
         Ok(claimed)
+    }
+
+    fn vet(&self, run: &Run, caller: &Run, call: usize) -> Option<Stop> {
+        let (failed, unclaimed) = (run.was_passed.get().then(|| run.index())?, self.unclaimed.borrow());
+        hold_if_repeat(caller, call, failed, &unclaimed[..unclaimed.partition_point(|it| *it > failed)])
     }
 
     fn hear_failure(&self, run: &Run, stop: &Stop) {

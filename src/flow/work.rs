@@ -4,8 +4,10 @@ use super::caught;
 use super::tries::Try;
 use crate::history::{Change, Item};
 use crate::json::{Json, Value};
-use crate::machine::{Answer, Ask, GRACE, Link, Run, Stop, StopKind, flush, race, save_session};
+use crate::machine::{Answer, Ask, GRACE, Link, Question, Run, Stop, StopKind, flush, race, save_session};
 use crate::{Millis, object, text};
+use futures_util::FutureExt;
+use std::future::poll_fn;
 use std::rc::Rc;
 
 /// A node's run may last until the node ends it, as one that watches another does.
@@ -22,18 +24,8 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     let minder = link.minder.get_or_init(|| Box::new(this_try));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
-    match std::future::poll_fn(|context| question.poll_next(context)).await {
-        // Cancelling the node's other agents would leave their calls unknown, for no fault of theirs.
-        Answer::Nested(stop) => {
-            if stop.kind == StopKind::Interrupted {
-                link.until_idle().await;
-            } else if stop.kind == StopKind::Limit {
-                minder.refuse_more(&stop);
-                let wait = if stop.hurries_calls() { GRACE } else { LONGEST_WIND_DOWN };
-                race(link.until_idle(), run.sleep(wait)).await;
-            }
-            Err(stop)
-        }
+    match next(&question).await {
+        Answer::Nested(stop) => Err(wind_down(&link, &question, stop).await),
         answer => {
             question.mark_done();
             let answer = answer.into_value(Ask::Flow).map_err(|thrown| {
@@ -43,6 +35,30 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
             Ok((answer, link.last_opened.get()))
         }
     }
+}
+
+fn next<'a>(question: &'a Question) -> impl Future<Output = Answer> + 'a {
+    poll_fn(|context| question.poll_next(context))
+}
+
+/// Waits for the work's other runs. Cancelling them would leave their calls unknown, for no fault of theirs.
+async fn wind_down(link: &Link, question: &Question<'_>, mut stop: Stop) -> Stop {
+    if stop.kind == StopKind::Interrupted {
+        let limit = async {
+            loop {
+                match next(question).await {
+                    Answer::Nested(later) if later.kind == StopKind::Limit => return Some(later),
+                    _ => {}
+                }
+            }
+        };
+        stop = race(limit, link.until_idle().map(|()| None)).await.unwrap_or(stop);
+    }
+    if stop.kind == StopKind::Limit {
+        link.minder.get().inspect(|minder| minder.refuse_more(&stop));
+        race(link.until_idle(), link.run.sleep(if stop.hurries_calls() { GRACE } else { LONGEST_WIND_DOWN })).await;
+    }
+    stop
 }
 
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.

@@ -56,7 +56,7 @@ fn was_cut(run: &Run) -> bool {
     let reason_of = |run: &Run| run.log().halt.as_ref().map(|halt| halt.reason.clone());
     let is_from_above =
         |reason: String| reason == "interrupted" || run.scopes().nth(1).and_then(reason_of) == Some(reason);
-    run.barred_by.get().is_none() && run.log().turns() > 0 && reason_of(run).is_none_or(is_from_above)
+    !run.was_passed.get() && run.log().turns() > 0 && reason_of(run).is_none_or(is_from_above)
 }
 
 /// Waits until every agent with an open call has been checked, or none can be without this step.

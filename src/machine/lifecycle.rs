@@ -50,6 +50,7 @@ pub async fn live(shared: Rc<Shared>, handle: Handle, mut launch: Launch, progra
         index: Default::default(),
         took_up: Default::default(),
         was_cut: Default::default(),
+        was_passed: Default::default(),
         halted: Default::default(),
         barred_by: Default::default(),
         bell: Default::default(),

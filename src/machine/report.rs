@@ -35,8 +35,10 @@ fn report(tree: &Tree, run: usize, halt: &Halt, until: Millis, diagnoses: bool) 
             }
             None => "The run finished.".into(),
         },
-        ("interrupted", _) => "The run is waiting for a tool call to be approved or rejected.".into(),
-        ("error" | "recursion_limit" | "max_iterations" | "paused" | "cleared", _) => {
+        ("interrupted", _) if halt.message.is_none() => {
+            "The run is waiting for a tool call to be approved or rejected.".into()
+        }
+        ("interrupted" | "error" | "recursion_limit" | "max_iterations" | "paused" | "cleared", _) => {
             halt.message.clone().unwrap_or_default()
         }
         (_, Some(diagnosis)) => progress::explain(tree, run, halt, diagnosis),

@@ -33,6 +33,8 @@ pub struct Run {
     pub(super) took_up: Cell<bool>,
     /// See `hold`.
     pub(super) was_cut: Cell<bool>,
+    /// It has failed, and the code that started it has gone on without it.
+    pub was_passed: Cell<bool>,
     pub(super) halted: RefCell<Option<Stop>>,
     /// How it fails, with all runs under it, in place of calling a tool. See `flow::caught`.
     pub barred_by: OnceCell<Stop>,

@@ -101,6 +101,12 @@ impl Job<'_> {
         }
         let Some((key, disproved)) = self.key_unless_repeat().await? else { return Ok(()) };
         let is_new = status == NotRun;
+        let vet = |scope: &Run| scope.parent.as_ref()?.minder.get()?.vet(scope, run, self.call);
+        if !self.tool.idempotent
+            && let Some(stop) = run.scopes().find_map(vet)
+        {
+            return Err(stop);
+        }
         let may_need_approval = self.tool.needs_approval != Some(false) || run.tree().calls[self.call].waiting;
         if is_new && may_need_approval && !apart(self.is_approved()).await? {
             return Ok(());

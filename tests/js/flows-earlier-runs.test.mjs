@@ -193,13 +193,23 @@ test("a node that ends while its flow is stopping still gets its signal and its 
   assert.deepEqual([interruptions.length, heard], [1, true]);
 });
 
-test("a node hears at once of a nested flow's pause, and so can end its other runs", async () => {
-  const asker = usesOnce('Asker', spyTool('ask', undefined, { needsApproval: true }));
-  const below = oneNode(async (_state, step) => void (await step.run(asker, 'Go')));
+test("a nested flow's pause sets off no fallback", async () => {
+  const pay = spyTool('pay');
+  const gated = spyTool('pay', () => pay.seen.push('approved'), { needsApproval: true });
+  const below = oneNode(async (_state, step) => void (await step.run(usesOnce('Primary', gated), 'Pay')));
+  const slow = agentThat('Slow', () => pause(50).then(() => say('Done')));
   const flow = oneNode(async (_state, step) => {
-    const stop = new AbortController();
-    step.run(agentThat('Watcher', never), 'Watch', { signal: stop.signal }).catch(() => {});
-    await below.run({}, { details: step.details }).finally(() => stop.abort());
+    const paid = below.run({}, { details: step.details }).catch(() => step.run(usesOnce('Backup', pay), 'Pay'));
+    await Promise.all([paid, step.run(slow, 'Go')]);
   });
-  assert.equal((await flow.run({})).interruptions.length, 1);
+  await flow.run(await approved(await flow.run({})));
+  assert.deepEqual(pay.seen, ['approved']);
+});
+
+test("a limit ends a pause's wait for the node's other runs", async () => {
+  const asker = usesOnce('Asker', spyTool('ask', undefined, { needsApproval: true }));
+  const agents = [asker, agentThat('Watcher', never), runaway()];
+  const flow = oneNode(async (_state, step) => void (await Promise.all(agents.map((it) => step.run(it, 'Go')))));
+  const { limit, state } = await failureOf(flow.run({}, { limits: { totalTurns: 6 } }));
+  assert.deepEqual([limit, state.getInterruptions().length], ['totalTurns', 1]);
 });
