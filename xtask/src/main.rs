@@ -25,9 +25,10 @@ fn main() -> Fallible<()> {
         return Err("usage: xtask <input.wasm> <out-dir>".into());
     };
     // Binding moves neither data nor table slots, so what this says of them holds afterwards.
-    let mut references = References::read(&std::fs::read(input)?)?;
+    let linked = std::fs::read(input)?;
+    let mut references = References::read(&linked)?;
     let all = references.uses(0..references.nodes.len(), |_| false);
-    panics::forget_references(&mut references);
+    panics::forget_references(&mut references, &linked);
     let used = references.uses(references.exported.clone(), |_| false);
 
     let mut bindgen = Bindgen::new();

@@ -1,8 +1,11 @@
 //! A panic in wasm ends in a trap, and its message goes nowhere. Trapping at once drops the code that words it.
 
 use crate::contents::each_segment;
-use crate::references::References;
+use crate::references::{Node, References};
 use walrus::{FunctionKind, Module};
+
+const CALL: u8 = 0x10;
+const I32_CONST: u8 = 0x41;
 
 const PANICKING: [&str; 16] = [
     "core::panicking::",
@@ -43,13 +46,26 @@ pub fn make_traps(module: &mut Module) {
     each_segment(module, |base, bytes| blank_locations(bytes, base));
 }
 
-/// A function that traps at once uses nothing.
-pub fn forget_references(references: &mut References) {
-    for node in &mut references.nodes {
-        if !node.names.is_empty() && node.names.iter().all(|name| is_trap(name)) {
-            (node.targets, node.slots) = Default::default();
-        }
+/// A function that traps at once uses nothing, and so neither the messages that it is called with.
+pub fn forget_references(references: &mut References, wasm: &[u8]) {
+    let traps = |node: &Node| !node.names.is_empty() && node.names.iter().all(|name| is_trap(name));
+    let traps: Vec<bool> = references.nodes.iter().map(traps).collect();
+    for (node, _) in references.nodes.iter_mut().zip(&traps).filter(|(_, traps)| **traps) {
+        (node.targets, node.slots) = Default::default();
     }
+    for function in references.nodes.iter_mut().filter(|node| node.addresses.is_empty()) {
+        let is_trap_call =
+            |at: usize| wasm[at] == CALL && function.targets.iter().any(|it| it.0 == at + 1 && traps[it.1]);
+        let is_message = |at: usize| wasm[at - 1] == I32_CONST && is_trap_call(past_constants(wasm, at - 1));
+        function.targets = function.targets.iter().copied().filter(|(at, _)| !is_message(*at)).collect();
+    }
+}
+
+fn past_constants(wasm: &[u8], mut at: usize) -> usize {
+    while wasm[at] == I32_CONST {
+        at += 2 + wasm[at + 1..].iter().take_while(|byte| **byte >= 0x80).count();
+    }
+    at
 }
 
 /// Without the `[hash]` that follows a crate's name in some symbols.

@@ -71,7 +71,7 @@ pub fn split(whole: &[u8], references: &References, used: &Uses) -> Fallible<Vec
 
 /// The pieces of data that point to a function of `path`.
 fn vtables_of(References { nodes, .. }: &References, path: &str) -> Vec<usize> {
-    let is_moved = |target: &usize| {
+    let is_moved = |(_, target): &(usize, usize)| {
         let function = &nodes[*target];
         function.place.len() >= FEWEST_BYTES && function.names.iter().any(|name| name.contains(path))
     };

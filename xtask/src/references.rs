@@ -17,7 +17,8 @@ pub struct Node {
     pub place: Range<usize>,
     /// Where data is in memory.
     pub addresses: Range<usize>,
-    pub targets: Vec<usize>,
+    /// Where in the input it refers to another, and to which.
+    pub targets: Vec<(usize, usize)>,
     /// The table slots that it names.
     pub slots: Vec<usize>,
 }
@@ -121,7 +122,7 @@ impl References {
 
     fn refer(&mut self, at: usize, target: Option<usize>, slot: Option<usize>) {
         for node in self.nodes.iter_mut().filter(|node| node.place.contains(&at)) {
-            node.targets.extend(target);
+            node.targets.extend(target.map(|target| (at, target)));
             node.slots.extend(slot);
         }
     }
@@ -133,7 +134,8 @@ impl References {
         while let Some(node) = waiting.pop().map(|index| &self.nodes[index]) {
             uses.addresses.extend(node.addresses.clone());
             uses.slots.extend(&node.slots);
-            waiting.extend(node.targets.iter().filter(|target| seen.insert(**target) && !is_barred(**target)));
+            let targets = node.targets.iter().map(|(_, target)| *target);
+            waiting.extend(targets.filter(|target| seen.insert(*target) && !is_barred(*target)));
         }
         uses
     }
