@@ -71,9 +71,11 @@ function withOwnNames(code) {
 
 /** esbuild declares a field for each parameter property, after the constructor that sets it anyway. */
 function withoutParameterFields(code) {
-  return code.replace(/^( {2}constructor\(.*\n(?: {4}.*\n)* {2}\}\n)((?: {2}\w+;\n)+)/gm, (_, constructs, fields) => {
-    const isSet = (name) => constructs.includes(`\n    this.${name} = ${name};\n`);
-    return constructs + fields.replace(/ {2}(\w+);\n/g, (field, name) => (isSet(name) ? '' : field));
+  const constructs = /^( {2}constructor\(.*\n(?: {4}.*\n)* {2}\}\n)((?: {2}\w+;\n)+)/gm;
+  return code.replace(constructs, (_, constructor, fields) => {
+    // The member's name may have been shortened, but not the field's.
+    const isSet = (name) => new RegExp(`\\n {4}this\\.\\w+ = ${name}\\d*;\\n`).test(constructor);
+    return constructor + fields.replace(/ {2}(\w+);\n/g, (field, name) => (isSet(name) ? '' : field));
   });
 }
 

@@ -18,6 +18,15 @@ const UNUSED = [
   /^ +\w+Finalization\.(un)?register\(.*\n/gm,
 ];
 
+// Steps that change nothing here: wasm makes numbers of its arguments itself, and the rethrow had only the freeing in it.
+const COERCION = /^ +const (val\d+) = \+(\w+);\n(.*?[ (])\1\b/ms;
+const RETHROW = /^ +try {\n((?:(?! +try {).*\n)*?) +} catch \(e\) {\n +throw e;\n +}\n/gm;
+
+function withoutIdleSteps(glue) {
+  const shorter = glue.replace(COERCION, '$3$2').replace(RETHROW, '$1');
+  return shorter === glue ? glue : withoutIdleSteps(shorter);
+}
+
 // wasm-bindgen copies ASCII a character at a time, which for a long text took half of a run. Short ones must stay with
 // that: Bun 1.3 damages an emoji at the start of a text if there is room for only three bytes.
 const CHARACTER_LOOP = /^( {4}for \(; offset < len;.*?^ {4}})\n.*?arg = arg\.slice\(offset\);\s+}/ms;
@@ -39,8 +48,7 @@ export function glueFactory(folder) {
       .split('\n')
       .map((line) => line.split(' ')),
   );
-  const body = [EXPORT, ...UNUSED]
-    .reduce((text, pattern) => text.replace(pattern, ''), glue)
+  const body = withoutIdleSteps([EXPORT, ...UNUSED].reduce((text, pattern) => text.replace(pattern, ''), glue))
     .replace(CHARACTER_LOOP, ALL_AT_ONCE)
     .replace(/\bwasm\.(\w+)/g, (use, name) => (letters.has(name) ? `wasm.${letters.get(name)}` : use));
   if (/^(import|export)\b/m.test(body)) {

@@ -147,7 +147,9 @@ async function deflate(bytes) {
 
 /** Browsers get the `small` build, in parts or whole, and every other host the `fast` one. */
 async function finish(small, fast, folder) {
-  const optimized = (name) => optimize(join(small, `${name}.wasm`), join(small, `${name}.out`), ['--converge']);
+  // A run of zeros deflates to less than the header of another data segment.
+  const passes = ['--converge', '--skip-pass=memory-packing'];
+  const optimized = (name) => optimize(join(small, `${name}.wasm`), join(small, `${name}.out`), passes);
   const files = glueFactory(small);
   if (files['glue.js'] !== glueFactory(fast)['glue.js']) throw new StepError('the two builds need different glue.');
   const embed = (name, bytes) => {
