@@ -106,7 +106,11 @@ export class RunState<TContext, TAgent extends AnyAgent> {
   /** The input and all that followed, with a result for every call. */
   get history(): AgentInputItem[] {
     const view = this.items;
-    view.history ??= [...view.input, ...view.entries.filter((entry) => entry.inHistory).map((entry) => entry.item)];
+    view.history ??= [
+      ...view.input,
+      ...view.entries.filter((entry) => entry.inHistory).map((entry) => entry.item),
+      ...view.paused,
+    ];
     return view.history;
   }
 

@@ -87,6 +87,8 @@ export type ItemsView = {
   plainInput: string | null;
   input: AgentInputItem[];
   entries: Entry[];
+  /** Calls whose agents have acted and wait for an approval, each with a stand-in for its result. */
+  paused: AgentInputItem[];
   /** Made from the members above on first use. */
   history?: AgentInputItem[];
   runItems?: RunItem[];

@@ -72,10 +72,10 @@ function withOwnNames(code) {
 /** esbuild declares a field for each parameter property, after the constructor that sets it anyway. */
 function withoutParameterFields(code) {
   const constructs = /^( {2}constructor\(.*\n(?: {4}.*\n)* {2}\}\n)((?: {2}\w+;\n)+)/gm;
-  return code.replace(constructs, (_, constructor, fields) => {
+  return code.replace(constructs, (_, body, fields) => {
     // The member's name may have been shortened, but not the field's.
-    const isSet = (name) => new RegExp(`\\n {4}this\\.\\w+ = ${name}\\d*;\\n`).test(constructor);
-    return constructor + fields.replace(/ {2}(\w+);\n/g, (field, name) => (isSet(name) ? '' : field));
+    const isSet = (name) => new RegExp(`\\n {4}this\\.\\w+ = ${name}\\d*;\\n`).test(body);
+    return body + fields.replace(/ {2}(\w+);\n/g, (field, name) => (isSet(name) ? '' : field));
   });
 }
 

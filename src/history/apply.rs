@@ -397,6 +397,9 @@ impl Tree {
         for entry in log.entries[log.turn_start..].iter_mut().filter(|entry| entry.kind == EntryKind::ToolOutput) {
             if let Some(text) = &replacement {
                 entry.item.edit().set("output", text.clone());
+                if let Some(call) = entry.call {
+                    self.calls[call].result = Some(entry.item.clone());
+                }
             }
         }
         self.gather(run, true)
@@ -429,6 +432,14 @@ impl Tree {
         self.cut(run, at);
         let log = &mut self.runs[run];
         let said_before = log.halt.as_ref().is_some_and(|before| before.in_history && before.output == halt.output);
+        // A handler's output takes the place of a wrap-up that did not pass, and of what an earlier stop turned down.
+        let is_replaced = match log.responses.last().filter(|last| last.finish == Some(ReplyFinish::WrapUp)) {
+            Some(wrap_up) => answer_in(&wrap_up.items) != halt.output,
+            None => log.halt.as_ref().is_some_and(|before| before.output.is_none()),
+        };
+        if is_replaced && halt.output.is_some() && !said_before {
+            log.closing.clear();
+        }
         if let Some(text) = halt.output.clone().filter(|_| halt.in_history && !said_before) {
             log.closing.push(log.entry(EntryKind::Message, Item::assistant(text), None));
         }

@@ -1,12 +1,14 @@
 //! One tool call or handoff, from the model's request to its result.
 
-use super::{Item, text_output};
+use super::Item;
 use crate::Millis;
 use crate::json::{Json, JsonError};
 use crate::named;
 use crate::text;
 use std::cell::Cell;
 use xxhash_rust::xxh64::xxh64;
+
+pub(super) const WAITING: &str = "is waiting for an approval, and may have acted.";
 
 named! {
     pub enum CallKind {
@@ -112,14 +114,11 @@ impl Call {
     pub fn unfinished_text(&self) -> String {
         let fate = match self.status {
             CallStatus::NotRun => "was not run, because the run stopped first.",
+            CallStatus::Unknown if self.waiting => WAITING,
             CallStatus::Unknown => "was interrupted and may have acted. Its outcome is unknown.",
             CallStatus::Ok => "ran, but the run stopped before its result was recorded.",
             CallStatus::Error => "failed, and the run stopped before its result was recorded.",
         };
         text!("Tool '", self.name(), "' ", fate)
-    }
-
-    pub(super) fn stand_in(&self) -> Item {
-        Item::result(&self.item, "incomplete", text_output(self.unfinished_text()))
     }
 }

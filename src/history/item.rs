@@ -68,7 +68,7 @@ impl Item {
     }
 
     /// The answer to `call`. `output` is `{ type: "text", text }` or a list of input parts.
-    pub fn result(call: &Item, status: &'static str, output: Value) -> Self {
+    pub fn result(call: &Value, status: &'static str, output: Value) -> Self {
         Self::new(object! {
             "type": "function_call_result",
             "name": call.get("name"),
@@ -121,6 +121,17 @@ impl Deref for Item {
 
 pub fn text_output(text: String) -> Value {
     object! { "type": "text", "text": text }
+}
+
+/// The last message that is not a remark on the way, with those that it continues.
+pub fn answer_in(items: &[Item]) -> Option<String> {
+    let is_answer = |item: &&Item| item.kind() == ItemKind::Assistant && item.text("phase") != "commentary";
+    let start = items.iter().rposition(|item| is_answer(&item) && item.get("providerData").get("continues").is_null());
+    let mut answer = None;
+    for item in items.iter().skip(start.unwrap_or(0)).filter(is_answer) {
+        answer.get_or_insert_with(String::new).push_str(&item.plain_text());
+    }
+    answer
 }
 
 /// Drops calls that have no result and results that have no call: providers refuse both.

@@ -194,7 +194,7 @@ impl Tree {
         for index in log.batch.clone() {
             let call = &self.calls[index];
             if !call.gathered && !self.is_held(call) {
-                let result = call.result.clone().unwrap_or_else(|| call.stand_in());
+                let result = call.result.clone().unwrap_or_else(|| self.stand_in(index));
                 entries.push(self.result_entry(index, result));
             }
         }
@@ -262,6 +262,12 @@ impl Tree {
         !entry.saved && entry.kind != EntryKind::Approval && entry.call.is_none_or(|call| has_run(&self.calls[call]))
     }
 
+    /// A call whose result may become an output, which the guardrails have yet to pass.
+    pub(super) fn may_be_output(&self, call: usize) -> bool {
+        let log = &self.runs[self.calls[call].run];
+        log.batch.contains(&call) && log.guarded.iter().flatten().any(|at| log.batch.start + at == call)
+    }
+
     /// What the session does not hold yet. Input that led to nothing is kept back, so a retry does not double it.
     /// A result that may be an unchecked output is left out, though its call is not.
     pub fn unsaved(&self, run: usize) -> Vec<Item> {
@@ -272,16 +278,17 @@ impl Tree {
             // Which of several a callback will choose, if any, is open until all are in.
             let is_due = own.guarded.as_ref().is_some_and(|places| places.len() == 1)
                 || self.calls[own.batch.clone()].iter().all(|call| call.result.is_some());
-            let may_be_output = |call: usize| {
-                own.batch.contains(&call) && own.guarded.iter().flatten().any(|at| own.batch.start + at == call)
-            };
             if log.speaker == Some(run) {
                 entries.extend(own.unsaved_input.iter().map(|item| own.entry(EntryKind::Input, item.clone(), None)));
             }
             for mut entry in self.entries(run) {
-                if is_due && entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(may_be_output) {
+                if is_due
+                    && entry.kind == EntryKind::ToolOutput
+                    && entry.call.is_some_and(|call| self.may_be_output(call))
+                {
                     entry.item.edit().set("output", WITHHELD);
                 }
+                self.mark_if_paused(&mut entry);
                 entries.push(entry);
             }
             if self.runs[run].halt.as_ref().is_some_and(|halt| halt.output.is_some()) {
@@ -291,7 +298,7 @@ impl Tree {
         entries.retain(|entry| self.is_due_for_saving(entry));
         let withdrawn = !log.closing.is_empty() && log.last_finish() == Some(super::ReplyFinish::Complete);
         let handled = log.halt.as_ref().is_some_and(|halt| halt.output.is_some());
-        if !handled && (log.unchecked.is_some() || entries.is_empty() && !withdrawn) {
+        if log.unchecked.is_some() || entries.is_empty() && !withdrawn && !handled {
             return Vec::new();
         }
         log.unsaved_input.iter().cloned().chain(entries.into_iter().map(|entry| entry.item)).collect()

@@ -4,7 +4,7 @@ use super::agent::Agent;
 use super::relay::Relay;
 use super::*;
 use crate::budget::estimate_item;
-use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage};
+use crate::history::{self, Change, Charge, Item, ItemKind, ReplyFinish, Usage, answer_in};
 use crate::json::{self, Json};
 use crate::wire::{
     Delta, Endpoint, Failure, FailureKind, Finish, Head, MAX_REPLY_BYTES, OVERSIZE, Prompt, Reader, Reply, Request,
@@ -145,7 +145,7 @@ impl<'a> Attempt<'a> {
                 // A server may answer a streamed request in one piece.
                 if self.prompt.stream
                     && !self.was_heard.get()
-                    && let Some(text) = turns::answer_in(&reply.items).filter(|text| !text.is_empty())
+                    && let Some(text) = answer_in(&reply.items).filter(|text| !text.is_empty())
                 {
                     relay.pass(Delta::Text { text: &text, item_id: None });
                 }

@@ -115,21 +115,26 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
     // A run that was only looked at, or refused, leaves its journal as it was.
     let mut halt = halt_of(&outcome);
     if run.took_up.get() {
-        let shown = run.log().closing.len();
         run.record(Change::Stop(halt.clone()));
-        run.announce_closing(shown);
+        if halt.in_history {
+            run.announce_closing(run.log().closing.len().saturating_sub(1));
+        }
         let has_keeper = run.options.session || run.shared.journal.is_on();
-        if let Err(stop) = if has_keeper { apart(keep(run)).await } else { journal::flush(run, false).await }
-            && outcome
-                .as_ref()
-                .err()
-                .is_none_or(|it| it.kind == StopKind::Interrupted || run.options.salvaged.is_some())
-        {
-            outcome = Err(stop);
+        if let Err(stop) = if has_keeper { apart(keep(run)).await } else { journal::flush(run, false).await } {
+            outcome = Err(with_failed_write(run, outcome, stop));
             halt = halt_of(&outcome);
         }
     }
     leave(run, outcome, &halt);
+}
+
+/// A run that had already failed keeps its own error, which then tells of a session that lacks its work.
+#[cold]
+fn with_failed_write(run: &Run, outcome: Outcome, failure: Stop) -> Stop {
+    match outcome.err().filter(|stop| stop.kind != StopKind::Interrupted && run.options.salvaged.is_none()) {
+        Some(stop) if run.log().saving => stop.adding("\nWhat this run did may not have reached its session."),
+        stop => stop.unwrap_or(failure),
+    }
 }
 
 /// Does `work` unless the run is halted first, then waits for the runs that it started to wind up.

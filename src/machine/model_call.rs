@@ -4,7 +4,7 @@ use super::agent::{Agent, Tool};
 use super::attempt::{Attempt, Failed};
 use super::spending::Cut;
 use super::*;
-use crate::history::{self, Call, CallKind, Change, HistoryMark, Item, ItemKind, ReplyFinish, Tree};
+use crate::history::{self, Call, CallKind, Change, HistoryMark, Item, ItemKind, ReplyFinish, Tree, answer_in};
 use crate::json::Json;
 use crate::wire::{Encoder, FailureKind, Finish, MAX_CALLS_PER_TURN, Prompt, Reply, RetrySettings};
 use crate::{object, text};
@@ -243,7 +243,7 @@ fn judge(reply: &Reply, refusal: Option<&str>, calls: usize, purpose: Purpose) -
             let message =
                 "The model's answer was cut off by its output limit. Raise modelSettings.maxTokens, or ask for less.";
             let stop = Stop::new(StopKind::OutputTruncated, message.into())
-                .with(object! { "partialText": turns::answer_in(&reply.items) });
+                .with(object! { "partialText": answer_in(&reply.items) });
             (ReplyFinish::Truncated, Some(stop))
         }
         _ if purpose == Purpose::WrapUp => (ReplyFinish::WrapUp, None),

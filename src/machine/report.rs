@@ -1,13 +1,9 @@
 //! What a run did and why it stopped.
 
 use super::*;
-use crate::history::{Call, CallKind, CallStatus, Halt, Phase, Tree};
-use crate::json::{self, Json, Value};
+use crate::history::{CallKind, CallStatus, Halt, Phase, Tree};
+use crate::json::{Json, Value};
 use crate::{object, text};
-
-/// How many of a nested run's calls its parent's model is told of, and how much of each.
-const TOLD_CALLS: usize = 20;
-const TOLD_CHARS: usize = 200;
 
 pub fn of_live(run: &Run, halt: &Halt) -> Value {
     let tree = run.tree();
@@ -104,36 +100,8 @@ fn list_nested<'a>(tree: &'a Tree, run: usize, list: &mut Vec<Json<'a>>) {
 /// `None` for a plain failure before anything was done.
 #[cold]
 pub fn tell_parent(tree: &Tree, child: usize, stop: &Stop) -> Option<String> {
-    let log = &tree.runs[child];
-    let ran: Vec<&Call> =
-        log.calls.iter().map(|call| &tree.calls[*call]).filter(|call| call.status != CallStatus::NotRun).collect();
     let is_limit = matches!(stop.kind, StopKind::MaxTurns | StopKind::Limit | StopKind::Loop);
-    if !is_limit && ran.is_empty() {
-        return None;
-    }
+    let calls = tree.calls_made(child).or(is_limit.then(|| " Tool calls made: 0.".into()))?;
     let why = if is_limit { &*stop.message } else { "an error occurred" };
-    let mut text = text!(
-        "Agent '",
-        view::agent_name(&log.agent),
-        "' stopped before it finished: ",
-        why,
-        ". Tool calls made: ",
-        ran.len(),
-        "."
-    );
-    let brief = |text: &str| json::to_string(&text.chars().take(TOLD_CHARS).collect::<String>().into());
-    for call in &ran[ran.len().saturating_sub(TOLD_CALLS)..] {
-        let result = call.result.as_ref().map(|result| result.plain_text()).unwrap_or_default();
-        text += &text!(
-            "\n- ",
-            call.name(),
-            " ",
-            brief(call.item.text("arguments")),
-            ": ",
-            call.status.name(),
-            " ",
-            brief(&result)
-        );
-    }
-    Some(text)
+    Some(text!("Agent '", view::agent_name(&tree.runs[child].agent), "' stopped before it finished: ", why, ".", calls))
 }

@@ -1,7 +1,7 @@
 //! A session's items go before the input, and each new item reaches the session once.
 
 use super::*;
-use crate::history::{Change, Item, Recall};
+use crate::history::{Change, Item, Recall, answer_paused_calls};
 use crate::json::Json;
 use crate::object;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,9 @@ pub async fn recall(run: &Run) -> Result<(), Stop> {
     }
     let loaded = run.ask(Ask::SessionLoad, &Item::to_list(&run.log().input));
     let mut loaded = loaded.await?;
-    let input = opening::items_of("session's history", loaded.take("input"))?;
+    let mut input = loaded.take("input");
+    answer_paused_calls(&mut input);
+    let input = opening::items_of("session's history", input)?;
     let unsaved = opening::items_of("session's history", loaded.take("unsaved"))?;
     run.record(Change::Recall(Recall { input, unsaved }));
     Ok(())
@@ -47,10 +49,11 @@ fn fingerprints(items: &[Item]) -> FxHashMap<u64, usize> {
 
 /// After a crash between writing to the session and noting it, looks whether the write got there.
 pub async fn settle_lost_save(run: &Run) -> Result<(), Stop> {
-    if !run.log().saving {
+    let items = if run.log().saving { run.tree().unsaved(run.index()) } else { Vec::new() };
+    // Input that was added since holds everything back, and an empty tail would pass for a match.
+    if items.is_empty() {
         return Ok(());
     }
-    let items = run.tree().unsaved(run.index());
     let asked = run.ask(Ask::SessionTail, &object! { "count": items.len(), "number": run.log().saves });
     let tail = asked.await?;
     // The host says so if it saw that write end.

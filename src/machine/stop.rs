@@ -86,6 +86,11 @@ impl Stop {
         self
     }
 
+    pub fn adding(mut self, sentence: &str) -> Self {
+        Rc::make_mut(&mut self.0).message.push_str(sentence);
+        self
+    }
+
     pub fn within(mut self, scope: usize) -> Self {
         Rc::make_mut(&mut self.0).scope = Some(scope);
         self

@@ -3,8 +3,8 @@
 use super::agent::Agent;
 use super::model_call::Purpose;
 use super::*;
-use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish, WITHHELD};
-use crate::json::{Json, Value};
+use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish, WITHHELD, answer_in};
+use crate::json::{self, Json, Value};
 use crate::{object, text};
 
 pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
@@ -139,17 +139,6 @@ fn has_left_loop(run: &Run) -> bool {
     run.of_parent_flow("exitTool").is_some_and(|tool| run.tree().last_turn_ran(run.index(), tool))
 }
 
-/// The last message that is not a remark on the way, with those that it continues.
-pub(super) fn answer_in(items: &[Item]) -> Option<String> {
-    let is_answer = |item: &&Item| item.kind() == ItemKind::Assistant && item.text("phase") != "commentary";
-    let start = items.iter().rposition(|item| is_answer(&item) && item.get("providerData").get("continues").is_null());
-    let mut answer = None;
-    for item in items.iter().skip(start.unwrap_or(0)).filter(is_answer) {
-        answer.get_or_insert_with(String::new).push_str(&item.plain_text());
-    }
-    answer
-}
-
 fn output_of_reply(run: &Run, agent: &Agent) -> Option<String> {
     let log = run.log();
     let response = log.responses.last().filter(|response| response.finish == Some(ReplyFinish::Complete))?;
@@ -205,11 +194,17 @@ async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Sto
             .filter(|entry| entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(is_tools));
         if agent.tool_use.as_str() != Some("custom") {
             let chosen = results.find(|entry| may_end_with(agent, &entry.item));
-            return Ok(chosen.map(|entry| entry.item.plain_text()));
+            return Ok(chosen.map(|entry| as_output(&entry.item)));
         }
         run.ask(Ask::ToolUse, &results.map(|entry| view::entry_json(&tree, entry)).collect::<Json>())
     };
     Ok(asked.await?.as_str().map(String::from))
+}
+
+/// An image or a file has no text, and would pass for an empty answer.
+fn as_output(result: &Item) -> String {
+    let (text, output) = (result.plain_text(), result.get("output"));
+    if text.is_empty() && output.list().iter().any(|part| !part.has("text")) { json::to_string(output) } else { text }
 }
 
 /// Has the host turn the text into the agent's output type, and keep the value.
@@ -233,6 +228,10 @@ pub(super) async fn accept_output(run: &Run, agent: &Agent, output: &str) -> Res
 
 pub(super) async fn accept_handler_output(run: &Run, handled: &Stop, output: &str) -> Result<(), Stop> {
     let agent = agent::current(run).await?;
+    // The session gets no input that a guardrail has yet to pass.
+    if agent.input_guardrails.is_empty() && run.log().unchecked.is_some() {
+        run.record(Change::Checked(()));
+    }
     accept_output(run, &agent, output).await.map_err(|stop| {
         if stop.kind != StopKind::InvalidFinalOutput {
             return stop;

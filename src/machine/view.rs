@@ -18,13 +18,19 @@ pub enum Part {
 
 pub fn view(tree: &Tree, run: usize, part: Part) -> Option<String> {
     let log = tree.runs.get(run)?;
-    let entries;
+    let (entries, paused);
     let json = match part {
         Part::Summary => summary(tree, run),
         Part::Items => {
             entries = [tree.entries(run), log.closing.clone()].concat();
+            paused = tree.paused_work(run);
             let entries = entries.iter().map(|entry| entry_json(tree, entry)).collect::<Json>();
-            object! { "plainInput": log.plain_input.borrowed(), "input": Item::to_list(&log.input), "entries": entries }
+            object! {
+                "plainInput": log.plain_input.borrowed(),
+                "input": Item::to_list(&log.input),
+                "entries": entries,
+                "paused": Item::to_list(&paused),
+            }
         }
         Part::Responses => {
             let was_answered =

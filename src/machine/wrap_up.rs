@@ -2,7 +2,7 @@
 
 use super::model_call::Purpose;
 use super::*;
-use crate::history::ReplyFinish;
+use crate::history::{ReplyFinish, answer_in};
 use crate::text;
 
 // It does not mention a limit, which small models then repeat in place of an answer.
@@ -23,7 +23,7 @@ pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop>
         log.responses
             .last()
             .filter(|last| last.finish == Some(ReplyFinish::WrapUp) && still_stands)
-            .map(|last| turns::answer_in(&last.items))
+            .map(|last| answer_in(&last.items))
     };
     if earlier.is_none() && brakes::check_turn(run, Purpose::WrapUp).is_err() {
         return Ok(None);
@@ -39,7 +39,7 @@ pub async fn best_answer(run: &Run, stop: &Stop) -> Result<Option<String>, Stop>
                 return Ok(None);
             }
             run.announce_closing(0);
-            run.log().responses.last().and_then(|last| turns::answer_in(&last.items))
+            run.log().responses.last().and_then(|last| answer_in(&last.items))
         }
     };
     let Some(output) = output.filter(|output| !output.is_empty()) else { return Ok(None) };

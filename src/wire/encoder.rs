@@ -3,7 +3,7 @@
 use super::settings::{provider_fields, translate, unsupported};
 use super::transcript::{Transcript, add_paragraph};
 use super::{Endpoint, Offer, Prompt, Protocol, Request};
-use crate::history::{Item, ItemKind};
+use crate::history::{Item, ItemKind, text_output};
 use crate::json::words::{one_of, same};
 use crate::json::{self, Value};
 use crate::text;
@@ -217,7 +217,14 @@ fn add_items(endpoint: &Endpoint, to: &mut Transcript, items: &[Item]) -> Result
             let answers = |item: &Item| item.call_id() == call.call_id() && item.kind() == ItemKind::CallResult;
             if let Some(found) = (at..items.len()).find(|&next| !is_sent[next] && answers(&items[next])) {
                 is_sent[found] = true;
-                format.add(endpoint, to, &items[found], call)?;
+                // A result that cannot be sent fails its own run, but not the conversation that goes on from there.
+                if let Err(fault) = format.add(endpoint, to, &items[found], call) {
+                    if !items[found..].iter().any(|later| later.kind() == ItemKind::User) {
+                        return Err(fault);
+                    }
+                    let text = items[found].plain_text() + "\n[An image or file was left out.]";
+                    format.add(endpoint, to, &Item::result(call, "completed", text_output(text)), call)?;
+                }
             }
         }
         if !to.attachments.is_empty() {

@@ -117,7 +117,8 @@ const PROGRAMS = {
     effects: DESK_EFFECTS,
     async check(result, { store }) {
       checkDesk(result);
-      const texts = (items) => items.map((item) => JSON.stringify(item)).sort();
+      // An agent tool's call is saved while it is paused.
+      const texts = (items) => items.map((item) => JSON.stringify(item).replace('in_progress', 'completed')).sort();
       assert.deepEqual(texts(await storeSession(store, 'chat').getItems()), texts(result.history));
     },
   },

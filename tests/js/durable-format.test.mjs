@@ -59,7 +59,8 @@ for (const version of readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)
 
   test(`${version} has a session that opens whole`, async () => {
     const store = await storeWith('session:chat', linesOf(`${version}/nested-approval.session`));
-    const { history } = JSON.parse(textOf(`${version}/nested-approval.expected.json`));
+    // The paused call at the end has a result only in the history.
+    const history = JSON.parse(textOf(`${version}/nested-approval.expected.json`)).history.slice(0, -1);
     assert.deepEqual((await storeSession(store, 'chat').getItems()).slice(0, history.length), history);
   });
 }

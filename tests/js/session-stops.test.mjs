@@ -4,7 +4,20 @@ import { test } from 'node:test';
 import { handoff, MemorySession, RunState, run } from 'flyball';
 import { loop } from 'flyball/flows';
 import { z } from 'zod';
-import { agentThat, call, callsOf, never, pause, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import {
+  agentOn,
+  agentThat,
+  call,
+  callsOf,
+  never,
+  pause,
+  runaway,
+  say,
+  spyTool,
+  textsOf,
+  usesOnce,
+} from './support/agents.mjs';
+import * as chat from './support/chat.mjs';
 import { failureOf } from './support/failures.mjs';
 
 const heldBy = async (session) => textsOf(await session.getItems());
@@ -164,4 +177,57 @@ test('an empty reply that is no typed answer reaches the session of a guarded ag
   const session = new MemorySession();
   await run(agent, 'Go', { session });
   assert.deepEqual(await heldBy(session), ['Go', 'Thinking', '', '{}']);
+});
+
+const blocking = (word) => [
+  { name: 'block', execute: ({ agentOutput }) => ({ tripwireTriggered: agentOutput === word }) },
+];
+
+for (const wrapUp of [false, true]) {
+  test(`a blocked ${wrapUp ? 'wrap-up' : 'answer'} stays out when a handler answers its resumption`, async () => {
+    const agent = agentThat('Clerk', () => say('Secret'), { outputGuardrails: blocking('Secret') });
+    const options = { session: new MemorySession(), maxTurns: 1, wrapUp, errorHandlers: { maxTurns: () => 'Sorry' } };
+    const { state } = await failureOf(run(agent, 'Hi', options));
+    const { history } = await run(agent, state, options);
+    assert.deepEqual(textsOf(history), ['Hi', 'Sorry']);
+    assert.deepEqual(await heldBy(options.session), ['Hi', 'Sorry']);
+  });
+}
+
+test('a wrap-up that does not fit the output type gives way to the handler', async () => {
+  const agent = runaway('Clerk', spyTool('work'), { outputType: z.object({ note: z.string() }) });
+  const [session, errorHandlers] = [new MemorySession(), { maxTurns: () => ({ finalOutput: { note: 'Sorry' } }) }];
+  await run(agent, 'Hi', { session, maxTurns: 1, wrapUp: true, errorHandlers });
+  assert.deepEqual(await heldBy(session), ['Hi', '{"note":"Sorry"}']);
+});
+
+test('input that no guardrail has passed stays out of the session, though a handler answers', async () => {
+  const agent = agentThat('Clerk', () => say('Noted'), { inputGuardrails: [{ name: 'cards', execute: never }] });
+  const [session, errorHandlers] = [new MemorySession(), { default: () => 'Sorry' }];
+  const { finalOutput } = await run(agent, '4242', { session, limits: { durationMs: 20 }, errorHandlers });
+  assert.deepEqual([finalOutput, await heldBy(session)], ['Sorry', []]);
+
+  await run(agent.clone({ inputGuardrails: [] }), 'Hi', { session, maxTurns: 0, errorHandlers });
+  assert.deepEqual(await heldBy(session), ['Hi', 'Sorry']);
+});
+
+test('a write that fails as a run stops is told of, and is made later whatever comes between', async () => {
+  const [session, agent] = [new MemorySession(), usesOnce('Clerk', spyTool('pay'))];
+  session.addItems = () => delete session.addItems && Promise.reject(new Error('down'));
+  const { name, message, report, state } = await failureOf(run(agent, 'Pay', { session, maxTurns: 1 }));
+  assert.equal(name, 'MaxTurnsExceededError');
+  for (const text of [message, report.message]) assert.match(text, /may not have reached its session/);
+
+  state.addInput('Go on');
+  await failureOf(run(agent, state, { session }));
+  const { history } = await run(agent, state, { session, maxTurns: 5 });
+  assert.deepEqual(await session.getItems(), history);
+});
+
+test("a tool's file that the protocol cannot carry fails its own run, and not the next", async () => {
+  const invoice = spyTool('invoice', () => ({ type: 'file', file: { url: 'http://127.0.0.1/invoice.pdf' } }));
+  const [server, session] = [chat.scriptedChat([chat.call('invoice'), chat.say('Sorry')]), new MemorySession()];
+  await assert.rejects(run(agentOn(server, [invoice]), 'Get it', { session }), /cannot carry a file/);
+  await run(agentOn(server, [invoice]), 'Well?', { session });
+  assert.match(server.requests[1].messages.at(-2).content, /An image or file was left out/);
 });
