@@ -27,7 +27,8 @@ export class PromptWriter {
       }
       const { role, content } = message;
       const last = prompt.at(-1);
-      if (role === 'system') prompt.push({ role, content });
+      if (role === 'tool') addResult(prompt, content[0]);
+      else if (role === 'system') prompt.push({ role, content });
       else if (role !== 'user' && last?.role === role) last.content.push(...content);
       else if (content.length) prompt.push({ role, content: [...content] });
     }
@@ -106,6 +107,15 @@ export class PromptWriter {
     if (id) return { type: kind === 'image' ? 'image-file-id' : 'file-id', fileId: id };
     return url ? { type: `${kind}-url`, url: url.href } : { type: `${kind}-data`, data, mediaType, filename };
   }
+}
+
+/** Providers want a result straight after its call, but after a late approval a session has other messages between. */
+function addResult(prompt: Message[], result: Loose): void {
+  const isItsCall = (part: Loose): boolean => part.toolCallId === result.toolCallId;
+  const after = prompt.findLastIndex(({ role, content }) => role === 'assistant' && content.some(isItsCall)) + 1;
+  const place = after || prompt.length;
+  if (prompt[place]?.role === 'tool') prompt[place].content.push(result);
+  else prompt.splice(place, 0, { role: 'tool', content: [result] });
 }
 
 function toTextPart(part: Loose): { type: 'text'; text: string; providerOptions?: object } {

@@ -10,7 +10,8 @@ use std::cell::{OnceCell, RefCell};
 
 pub struct Try {
     key: String,
-    /// Runs of an earlier try that this one has not taken up, newest first.
+    /// The runs of earlier tries, newest first, and those that this one has not taken up.
+    earlier: Vec<usize>,
     unclaimed: RefCell<Vec<usize>>,
     /// The newest of them to have called a tool, or asked to.
     furthest: Option<usize>,
@@ -30,7 +31,16 @@ impl Try {
         let passed = if earlier.is_empty() { Vec::new() } else { caught::ever(flow, key) };
         let caught = RefCell::new(if passed.is_empty() { Vec::new() } else { caught::recall(flow, key) });
         let (latest, refusal) = Default::default();
-        Self { key: key.into(), unclaimed: RefCell::new(earlier), furthest, caught, passed, latest, refusal }
+        Self {
+            key: key.into(),
+            unclaimed: RefCell::new(earlier.clone()),
+            earlier,
+            furthest,
+            caught,
+            passed,
+            latest,
+            refusal,
+        }
     }
 
     pub fn is_first(&self) -> bool {
@@ -64,9 +74,8 @@ impl Minder for Try {
         Ok(claimed)
     }
 
-    fn vet(&self, run: &Run, caller: &Run, call: usize) -> Option<Stop> {
-        let (failed, unclaimed) = (run.was_passed.get().then(|| run.index())?, self.unclaimed.borrow());
-        hold_if_repeat(caller, call, failed, &unclaimed[..unclaimed.partition_point(|it| *it > failed)])
+    fn vet(&self, flow: &Run, run: &Run, caller: &Run, call: usize) -> Option<Stop> {
+        hold_if_repeat(flow, caller, call, run.was_passed.get().then(|| run.index())?, &self.earlier)
     }
 
     fn hear_failure(&self, run: &Run, stop: &Stop) {

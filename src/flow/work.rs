@@ -43,22 +43,23 @@ fn next<'a>(question: &'a Question) -> impl Future<Output = Answer> + 'a {
 
 /// Waits for the work's other runs. Cancelling them would leave their calls unknown, for no fault of theirs.
 async fn wind_down(link: &Link, question: &Question<'_>, mut stop: Stop) -> Stop {
-    if stop.kind == StopKind::Interrupted {
-        let limit = async {
-            loop {
-                match next(question).await {
-                    Answer::Nested(later) if later.kind == StopKind::Limit => return Some(later),
-                    _ => {}
-                }
-            }
-        };
-        stop = race(limit, link.until_idle().map(|()| None)).await.unwrap_or(stop);
+    while stop.kind == StopKind::Interrupted {
+        match race(next(question).map(Some), link.until_idle().map(|()| None)).await {
+            Some(Answer::Nested(later)) if takes_over(&later) => stop = later,
+            Some(_) => {}
+            None => break,
+        }
     }
     if stop.kind == StopKind::Limit {
         link.minder.get().inspect(|minder| minder.refuse_more(&stop));
         race(link.until_idle(), link.run.sleep(if stop.hurries_calls() { GRACE } else { LONGEST_WIND_DOWN })).await;
     }
     stop
+}
+
+/// A pause gives way to a limit, and to a pause that says why.
+fn takes_over(later: &Stop) -> bool {
+    later.kind == StopKind::Limit || later.kind == StopKind::Interrupted && !later.message.is_empty()
 }
 
 /// An agent's stop that nothing caught becomes the flow's, so that its report and its handlers see what it was.

@@ -431,7 +431,7 @@ impl Tree {
     fn stop(&mut self, run: usize, at: Millis, halt: Halt) {
         self.cut(run, at);
         let log = &mut self.runs[run];
-        let said_before = log.halt.as_ref().is_some_and(|before| before.in_history && before.output == halt.output);
+        let said_before = log.has_said(&halt);
         // A handler's output takes the place of a wrap-up that did not pass, and of what an earlier stop turned down.
         let is_replaced = match log.responses.last().filter(|last| last.finish == Some(ReplyFinish::WrapUp)) {
             Some(wrap_up) => answer_in(&wrap_up.items) != halt.output,

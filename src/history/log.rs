@@ -156,6 +156,12 @@ impl RunLog {
         }
     }
 
+    /// Its last stop put the same output in the history.
+    #[inline(never)]
+    pub fn has_said(&self, halt: &Halt) -> bool {
+        self.halt.as_ref().is_some_and(|before| before.in_history && before.output == halt.output)
+    }
+
     pub fn has_held_input(&self) -> bool {
         !self.held_input.is_empty()
     }

@@ -236,6 +236,7 @@ impl Tree {
     pub fn history(&self, run: usize) -> Vec<Item> {
         let mut items = self.runs[run].input.clone();
         items.extend(self.entries(run).into_iter().filter(|entry| self.is_in_history(entry)).map(|entry| entry.item));
+        items.append(&mut self.paused_work(run));
         items
     }
 
@@ -298,7 +299,9 @@ impl Tree {
         entries.retain(|entry| self.is_due_for_saving(entry));
         let withdrawn = !log.closing.is_empty() && log.last_finish() == Some(super::ReplyFinish::Complete);
         let handled = log.halt.as_ref().is_some_and(|halt| halt.output.is_some());
-        if log.unchecked.is_some() || entries.is_empty() && !withdrawn && !handled {
+        // A flow leaves its input to the guardrails of its first agent.
+        let checker = log.speaker.filter(|_| log.entries.is_empty()).unwrap_or(run);
+        if self.runs[checker].unchecked.is_some() || entries.is_empty() && !withdrawn && !handled {
             return Vec::new();
         }
         log.unsaved_input.iter().cloned().chain(entries.into_iter().map(|entry| entry.item)).collect()

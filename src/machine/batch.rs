@@ -77,7 +77,10 @@ impl Run {
             match race(running.next(), cut).await {
                 None => return first.map_or(Ok(()), Err),
                 Some(Ok(())) => {}
-                Some(Err(stop)) if stop.kind == StopKind::Interrupted => drop(first.get_or_insert(stop)),
+                Some(Err(stop)) if stop.kind == StopKind::Interrupted => {
+                    // A pause that says why is the one to report.
+                    first = first.filter(|first| !first.message.is_empty()).or(Some(stop));
+                }
                 Some(Err(stop)) if stop.scope.is_some() => {
                     if stop.hurries_calls() {
                         cut_at.get_or_insert(self.now() + GRACE);

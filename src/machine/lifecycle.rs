@@ -115,8 +115,9 @@ async fn carry_out(run: &Rc<Run>, mut added: Result<Value, Stop>, program: Progr
     // A run that was only looked at, or refused, leaves its journal as it was.
     let mut halt = halt_of(&outcome);
     if run.took_up.get() {
+        let adds_answer = halt.in_history && !run.log().has_said(&halt);
         run.record(Change::Stop(halt.clone()));
-        if halt.in_history {
+        if adds_answer {
             run.announce_closing(run.log().closing.len().saturating_sub(1));
         }
         let has_keeper = run.options.session || run.shared.journal.is_on();

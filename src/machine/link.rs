@@ -31,7 +31,7 @@ pub trait Minder {
     fn claim(&self, run: &Run, link: &Link, origin: &mut Origin) -> Result<Option<usize>, Stop>;
 
     /// Has a call wait for a decision if it may be a repeat. `caller` is `run`, or a run under it.
-    fn vet(&self, run: &Run, caller: &Run, call: usize) -> Option<Stop>;
+    fn vet(&self, flow: &Run, run: &Run, caller: &Run, call: usize) -> Option<Stop>;
 
     /// `run` has ended with an error that the code which started it may catch.
     fn hear_failure(&self, run: &Run, stop: &Stop);

@@ -101,7 +101,10 @@ impl Job<'_> {
         }
         let Some((key, disproved)) = self.key_unless_repeat().await? else { return Ok(()) };
         let is_new = status == NotRun;
-        let vet = |scope: &Run| scope.parent.as_ref()?.minder.get()?.vet(scope, run, self.call);
+        let vet = |scope: &Run| {
+            let link = scope.parent.as_ref()?;
+            link.minder.get()?.vet(&link.run, scope, run, self.call)
+        };
         if !self.tool.idempotent
             && let Some(stop) = run.scopes().find_map(vet)
         {

@@ -4,7 +4,7 @@ use super::agent::Agent;
 use super::model_call::Purpose;
 use super::*;
 use crate::history::{CallKind, Change, EntryKind, Item, ItemKind, Phase, ReplyFinish, WITHHELD, answer_in};
-use crate::json::{self, Json, Value};
+use crate::json::{Json, Value};
 use crate::{object, text};
 
 pub fn agent_program(run: &Rc<Run>) -> LocalBoxFuture<'_, Result<Ending, Stop>> {
@@ -194,17 +194,11 @@ async fn output_of_tools(run: &Run, agent: &Agent) -> Result<Option<String>, Sto
             .filter(|entry| entry.kind == EntryKind::ToolOutput && entry.call.is_some_and(is_tools));
         if agent.tool_use.as_str() != Some("custom") {
             let chosen = results.find(|entry| may_end_with(agent, &entry.item));
-            return Ok(chosen.map(|entry| as_output(&entry.item)));
+            return Ok(chosen.map(|entry| entry.item.plain_text()));
         }
         run.ask(Ask::ToolUse, &results.map(|entry| view::entry_json(&tree, entry)).collect::<Json>())
     };
     Ok(asked.await?.as_str().map(String::from))
-}
-
-/// An image or a file has no text, and would pass for an empty answer.
-fn as_output(result: &Item) -> String {
-    let (text, output) = (result.plain_text(), result.get("output"));
-    if text.is_empty() && output.list().iter().any(|part| !part.has("text")) { json::to_string(output) } else { text }
 }
 
 /// Has the host turn the text into the agent's output type, and keep the value.

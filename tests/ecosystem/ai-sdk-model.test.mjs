@@ -58,6 +58,19 @@ for (const stream of [false, true]) {
       assert.deepEqual(second.messages[3], { role: 'tool', tool_call_id: 'call_1', content: 'Rain in Oslo' });
     });
 
+    test("sends a late approval's result straight after its call", async (t) => {
+      const replies = [{ call: ['weather', { city: 'Oslo' }] }, { text: 'Wait.' }, { text: 'Wet.' }, { text: 'Bye.' }];
+      const { requests, go } = await setUp(t, replies, { tools: [weather({ needsApproval: true })] });
+      const session = new flyball.MemorySession();
+      const { state, interruptions, lastAgent } = await go({ session });
+      await go({ session });
+      state.approve(interruptions[0]);
+      await finished(lastAgent, state, { stream, session });
+      await go({ session });
+      const roles = requests[3].body.messages.map(({ role }) => role);
+      assert.deepEqual(roles, ['user', 'assistant', 'tool', 'user', 'assistant', 'user']);
+    });
+
     test('gives typed output', async (t) => {
       const { requests, go } = await setUp(t, [{ text: '{"wet":true}' }], {
         outputType: z.object({ wet: z.boolean() }),

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { flowState } from 'flyball/flows';
 import { memoryStore } from 'flyball/stores';
-import { agentThat, call, say, spyTool, usesOnce } from './support/agents.mjs';
+import { agentThat, call, pause, say, spyTool, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
 import { approved, oneNode } from './support/flows.mjs';
 
@@ -122,4 +122,48 @@ test('a call waits under a nested flow and an agent tool too, in a durable run',
   assert.deepEqual(namesOf(paused), ['refund']);
   const { report } = await flow.run(await rejected(paused), options);
   assert.deepEqual([report.reason, refund.seen.length], ['completed', 1]);
+});
+
+test('an approval from before the fallback does not let a repeat through', async () => {
+  let checks = 0;
+  const inputGuardrails = [{ name: 'policy', run: () => (checks++ ? { behavior: { type: 'allow' } } : assert.fail()) }];
+  const [gated, refund] = [spyTool('refund', undefined, { needsApproval: true, inputGuardrails }), spyTool('refund')];
+  const flow = throwsAfter(on(usesOnce('Primary', gated), 'Refund'), on(usesOnce('Backup', refund), 'Refund'));
+  const paused = await flow.run((await failureOf(flow.run(await approved(await flow.run({}))))).state);
+  assert.deepEqual([namesOf(paused), gated.seen.length, refund.seen.length], [['refund'], 0, 1]);
+  const { report } = await flow.run(await approved(paused));
+  assert.deepEqual([report.reason, gated.seen.length], ['completed', 1]);
+});
+
+test('a call waits though the node has come to its fallback again meanwhile', async () => {
+  const refund = spyTool('refund');
+  const primary = downOnce('Primary', [refund]).clone({
+    instructions: () => pause(refund.seen.length * 50).then(String),
+  });
+  let tries = 0;
+  const flow = oneNode(async (_state, step) => {
+    const first = step.run(primary, 'Refund').catch(() => {});
+    await (tries ? undefined : first);
+    await Promise.all([first, step.run(usesOnce('Backup', refund), 'Refund')]);
+    if (!tries++) throw new Error('The ledger is locked.');
+  });
+  assert.deepEqual([namesOf(await resumed(flow)), refund.seen.length], [['refund'], 1]);
+});
+
+test('a run that was going beside the failed one is not taken for its fallback', async () => {
+  const search = spyTool('search');
+  const [failing, beside] = [downOnce('Failing', [search]), usesOnce('Beside', search)];
+  const both = (step) => Promise.all([step.run(failing, 'Find'), step.run(beside, 'Find')]);
+  const summary = agentThat('Summary', () => pause(20).then(() => say('Partly done')));
+  const { report } = await resumed(throwsAfter(both, on(summary, 'Sum up')));
+  assert.deepEqual([report.reason, search.seen.length], ['completed', 2]);
+});
+
+test('the report tells of a repeat though another approval comes first', async () => {
+  const [refund, ask] = [spyTool('refund'), spyTool('ask', undefined, { needsApproval: true })];
+  const respond = (_, turn) => (turn ? [...call('ask'), ...call('refund')] : assert.fail());
+  const primary = agentThat('Primary', respond, { tools: [ask, refund] });
+  const paused = await resumed(throwsAfter(on(primary, 'Refund'), on(usesOnce('Backup', refund), 'Refund')));
+  assert.deepEqual(namesOf(paused), ['ask', 'refund']);
+  assert.match(paused.report.diagnosis, /"refund" may be a repeat/);
 });

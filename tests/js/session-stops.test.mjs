@@ -206,9 +206,18 @@ test('input that no guardrail has passed stays out of the session, though a hand
   const [session, errorHandlers] = [new MemorySession(), { default: () => 'Sorry' }];
   const { finalOutput } = await run(agent, '4242', { session, limits: { durationMs: 20 }, errorHandlers });
   assert.deepEqual([finalOutput, await heldBy(session)], ['Sorry', []]);
+  await STARTS.loop(agent, '4242', { session, limits: { durationMs: 20 }, errorHandlers });
+  assert.deepEqual(await heldBy(session), []);
 
   await run(agent.clone({ inputGuardrails: [] }), 'Hi', { session, maxTurns: 0, errorHandlers });
   assert.deepEqual(await heldBy(session), ['Hi', 'Sorry']);
+});
+
+test("input that trips the guardrail of a loop's agent stays out of the session, as does the reply to it", async () => {
+  const inputGuardrails = [{ name: 'cards', execute: () => pause(5).then(() => ({ tripwireTriggered: true })) }];
+  const [agent, session] = [agentThat('Clerk', () => say('Noted'), { inputGuardrails }), new MemorySession()];
+  const { name } = await failureOf(STARTS.loop(agent, '4242', { session }));
+  assert.deepEqual([name, callsOf(agent), await heldBy(session)], ['InputGuardrailTripwireTriggered', 1, []]);
 });
 
 test('a write that fails as a run stops is told of, and is made later whatever comes between', async () => {
@@ -230,4 +239,37 @@ test("a tool's file that the protocol cannot carry fails its own run, and not th
   await assert.rejects(run(agentOn(server, [invoice]), 'Get it', { session }), /cannot carry a file/);
   await run(agentOn(server, [invoice]), 'Well?', { session });
   assert.match(server.requests[1].messages.at(-2).content, /An image or file was left out/);
+});
+
+test("a handler's answer is streamed once, though a resumption ends with it again", async () => {
+  const [agent, counts] = [runaway(), []];
+  let input = 'Go';
+  while (counts.length < 2) {
+    const result = await run(agent, input, { stream: true, maxTurns: 1, errorHandlers: { maxTurns: () => 'Sorry' } });
+    let count = 0;
+    for await (const { name } of result) count += name === 'message_output_created';
+    counts.push(count);
+    input = result.state;
+  }
+  assert.deepEqual(counts, [1, 0]);
+});
+
+test("messages with the same text and no id reach a session once each, though a handoff's filter copies them", async () => {
+  const inputFilter = (data) => ({ ...data, preHandoffItems: data.preHandoffItems.map((item) => ({ ...item })) });
+  const remark = () => ({ ...say('One moment')[0], id: undefined });
+  const replies = [[remark(), ...call('ship')], [remark(), ...call('look')], call('transfer_to_Next')];
+  const agent = agentThat('Clerk', () => replies.shift(), {
+    tools: [spyTool('look'), spyTool('ship', undefined, { needsApproval: true })],
+    handoffs: [
+      handoff(
+        agentThat('Next', () => say('Bye')),
+        { inputFilter },
+      ),
+    ],
+  });
+  const session = new MemorySession();
+  const { state, interruptions } = await run(agent, 'Ship', { session });
+  state.approve(interruptions[0]);
+  await run(agent, state, { session });
+  assert.equal((await heldBy(session)).filter((text) => text === 'One moment').length, 2);
 });

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, run, tool } from 'flyball';
 import { assistantMessage, functionCall, ScriptedModel } from 'flyball/testing';
-import { spyTool, usesOnce } from './support/agents.mjs';
 
 /** What the model reads when a tool returns `value`. */
 async function read(value) {
@@ -86,11 +85,4 @@ test('a getter among plain data is read once, and a look-alike of a Buffer is sh
   const counted = Object.defineProperty({}, 'reads', { enumerable: true, get: () => ++reads });
   assert.equal(await read([{ at: new Date(0) }, counted]), '[{"at":"1970-01-01T00:00:00.000Z"},{"reads":1}]');
   assert.equal(await read({ file: Buffer.from([1]).toJSON() }), '{"file":"[byte array 0x01 (1 bytes)]"}');
-});
-
-test('an image that ends a run is its output, as JSON', async () => {
-  const image = 'data:image/png;base64,AAAA';
-  const draw = spyTool('draw', () => ({ type: 'image', image }));
-  const { finalOutput } = await run(usesOnce('Painter', draw).clone({ toolUseBehavior: 'stop_on_first_tool' }), 'Go');
-  assert.deepEqual(JSON.parse(finalOutput), [{ type: 'input_image', image }]);
 });

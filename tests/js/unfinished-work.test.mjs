@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { MemorySession, run, user } from 'flyball';
-import { agentThat, call, never, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
+import { agentThat, call, never, pause, runaway, say, spyTool, textsOf, usesOnce } from './support/agents.mjs';
 import { failureOf } from './support/failures.mjs';
 
 const asTool = (agent) => agent.asTool({ toolName: 'clerk', toolDescription: 'Settles orders.' });
@@ -48,6 +48,19 @@ test('a wrap-up reads the calls of an agent tool that the limit cut', async () =
   const agent = runaway('Desk', asTool(runaway('Clerk', spyTool('search'))));
   await run(agent, 'Find it', { limits: { totalTurns: 4 }, wrapUp: true });
   assert.match(lastRead(agent)[2].output.text, /Tool calls made: 2\.\n.*search result 1"\n.*search result 2"$/);
+});
+
+test('a wrap-up reads the calls of an agent tool that is paused', async () => {
+  const finder = runaway(
+    'Finder',
+    spyTool('search', () => pause(20)),
+  ).asTool({ toolName: 'finder' });
+  const both = [...call('clerk', { input: 'Go' }), ...call('finder', { input: 'Go' })];
+  const agent = agentThat('Desk', (_, turn) => (turn ? say('So far') : both), {
+    tools: [...desk().agent.tools, finder],
+  });
+  await run(agent, 'Refund', { limits: { totalTurns: 7 }, wrapUp: true });
+  assert.match(textsOf(lastRead(agent)).join(), /'clerk' is waiting.*\n- pay/);
 });
 
 const CHECKS = { blocked: () => ({ tripwireTriggered: true }), unchecked: never };

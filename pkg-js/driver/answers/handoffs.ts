@@ -40,7 +40,9 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
     toRunItem({ ...entry, target: entry.target ?? to }, run.state),
   );
   const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
-  const saved = new Map<unknown, unknown>(items.map((item, at) => [nameOf(item), entries[at].saved]));
+  // Messages with no id may share a name. They are matched in order, and a session has the older ones.
+  const savedCounts: Record<string, number> = {};
+  for (const [item, { saved }] of origins) savedCounts[nameOf(item)] = (savedCounts[nameOf(item)] ?? 0) + Number(saved);
   const shown = (from: number, to?: number): RunItem[] =>
     items.slice(from, to).filter((item) => item.type !== 'tool_approval_item');
   const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
@@ -60,7 +62,8 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
   const toEntry = (item: Loose): object => ({
     kind: KINDS[item.type] ?? 'tool_call',
     agent: agents.keyOf(item.agent ?? item.sourceAgent ?? run.agent),
-    ...(origins.get(item) ?? { saved: saved.get(nameOf(item)) }),
+    saved: savedCounts[nameOf(item)]-- > 0,
+    ...origins.get(item),
     item: item.rawItem,
   });
   return { input: filtered?.inputHistory, entries: kept.map(toEntry) };
