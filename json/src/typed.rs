@@ -192,10 +192,31 @@ macro_rules! camel {
     }};
 }
 
+/// What is written before a member's value: a comma, the quoted key and a colon.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! lead {
+    ($field:ident) => {
+        $crate::camel!(concat!(",\"", stringify!($field), "\":"))
+    };
+}
+
+/// A member's key. That of a stored one is cut from its lead, so that the download has it once.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! key {
+    (read, $field:ident) => {
+        $crate::camel!(stringify!($field))
+    };
+    (stored, $field:ident) => {
+        const { $crate::lead!($field).split_at($crate::lead!($field).len() - 2).0.split_at(2).1 }
+    };
+}
+
 /// Declares structs that can be read from JSON. With `stored:` first, they can be written too.
 #[macro_export]
 macro_rules! typed {
-    ($($(#[$meta:meta])* $vis:vis struct $name:ident {
+    (@$use:ident $($(#[$meta:meta])* $vis:vis struct $name:ident {
         $($(#[$doc:meta])* $field_vis:vis $field:ident: $type:ty,)*
     })*) => {$(
         $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* }
@@ -203,23 +224,24 @@ macro_rules! typed {
         impl $crate::Typed for $name {
             fn read(json: &$crate::Json, reading: &mut $crate::Reading) -> Self {
                 reading.expect(json, matches!(json, $crate::Json::Map(_)));
-                Self { $($field: reading.field(json, $crate::camel!(stringify!($field))),)* }
+                Self { $($field: reading.field(json, $crate::key!($use, $field)),)* }
             }
         }
     )*};
     (stored: $($(#[$meta:meta])* $vis:vis struct $name:ident {
         $($(#[$doc:meta])* $field_vis:vis $field:ident: $type:ty,)*
     })*) => {$(
-        $crate::typed! { $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* } }
+        $crate::typed! { @stored $(#[$meta])* $vis struct $name { $($(#[$doc])* $field_vis $field: $type,)* } }
 
         impl $crate::Writable for $name {
             fn write_to(&self, out: &mut Vec<u8>) {
                 let start = out.len();
-                $($crate::write_after(out, $crate::camel!(concat!(",\"", stringify!($field), "\":")), &self.$field);)*
+                $($crate::write_after(out, $crate::lead!($field), &self.$field);)*
                 $crate::close_at(out, start, b'{');
             }
         }
     )*};
+    ($($structs:tt)*) => { $crate::typed! { @read $($structs)* } };
 }
 
 /// Declares enums without data, each variant with its name in JSON.

@@ -12,14 +12,17 @@ export type Decision = { id: string; approved: boolean; message?: string };
 
 type State = RunState<Loose, AnyAgent>;
 
-// Two nested runs may be given the same call id, and a decision on one must not reach the other.
-function idOf(item: RunToolApprovalItem): string {
-  return `${item.runIndex}:${(item.rawItem as Loose).callId}`;
+// Two nested runs may be given the same call id, and a decision on one must not reach the other. Nor may it answer a
+// later question about the same call, which a flow asks if that has since become a possible repeat.
+function idOf({ runIndex, rawItem }: RunToolApprovalItem, state: State): string {
+  const { callId } = rawItem as Loose;
+  const decided = state.runContext.decisions.filter((it) => it.run === runIndex && it.callId === callId).length;
+  return `${runIndex}:${callId}${decided ? `:${decided}` : ''}`;
 }
 
 export function approvalsOf(state: State): Approval[] {
   return state.getInterruptions().map((item) => ({
-    id: idOf(item),
+    id: idOf(item, state),
     agent: item.agent.name,
     tool: item.name ?? '',
     arguments: item.arguments ?? '',
@@ -32,7 +35,7 @@ export function checkDecision(decision: unknown): asserts decision is Decision {
 
 /** Gives false, and does nothing, if the state does not wait for this decision. */
 export function applyDecision(state: State, { id, approved, message }: Decision): boolean {
-  const item = state.getInterruptions().find((each) => idOf(each) === id);
+  const item = state.getInterruptions().find((each) => idOf(each, state) === id);
   if (!item) return false;
   if (approved) state.approve(item);
   else state.reject(item, { message });

@@ -11,6 +11,8 @@ const UNUSED = [
   /^ {4}if \(realloc === undefined\) {.*?^ {4}}\n/ms,
   /^function (__wbindgen_init_externref_table|__wbg_set_wasm)\(.*?^}\n/gms,
   /^if \(Symbol\.dispose\) .*\n/gm,
+  // Lengths and addresses are scaled by the size of a byte.
+  / [*/] 1\b/g,
   // After a throw the instance is dropped, so nothing need be freed.
   /^ +if \(ptr\d\) { wasm\.__wbindgen_free.*\n/gm,
   // The driver frees what it makes, so objects need not be registered for finalization.

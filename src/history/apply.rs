@@ -209,7 +209,7 @@ impl Tree {
     fn add_input(&mut self, run: usize, items: Vec<Item>) {
         self.reserve_call_ids(run, &items);
         if let Some(speaker) = self.runs[run].speaker.filter(|speaker| self.runs[*speaker].answer().is_some()) {
-            self.runs[run].speaker = None;
+            (self.runs[run].speaker, self.runs[run].has_unsaved_work) = (None, true);
             // Kept, the history that each turn has read would add up to the square of a flow's length.
             if matches!(self.runs[speaker].phase, Phase::Done(_)) {
                 self.runs[speaker].input = Vec::new();
@@ -421,7 +421,7 @@ impl Tree {
         }
         let log = &mut self.runs[run];
         log.closing.iter_mut().for_each(|entry| entry.saved = true);
-        (log.entries, log.unsaved_input) = (entries, Vec::new());
+        (log.entries, log.unsaved_input, log.has_unsaved_work) = (entries, Vec::new(), false);
         log.saves += 1;
         if let Some(speaker) = log.speaker {
             self.saved(speaker, true);

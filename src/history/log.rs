@@ -53,6 +53,8 @@ pub struct RunLog {
     pub flow: Vec<Value>,
     /// The agent at work on a flow's history, whose items have yet to join it.
     pub speaker: Option<usize>,
+    /// An agent's items have joined it since the last write to the session.
+    pub(super) has_unsaved_work: bool,
     /// The flow whose history is this run's input.
     pub(super) speaks_for: Option<usize>,
     /// How many runs the tree had then.

@@ -299,8 +299,8 @@ impl Tree {
         entries.retain(|entry| self.is_due_for_saving(entry));
         let withdrawn = !log.closing.is_empty() && log.last_finish() == Some(super::ReplyFinish::Complete);
         let handled = log.halt.as_ref().is_some_and(|halt| halt.output.is_some());
-        // A flow leaves its input to the guardrails of its first agent.
-        let checker = log.speaker.filter(|_| log.entries.is_empty()).unwrap_or(run);
+        // A flow leaves its input to the guardrails of the agent that reads it first.
+        let checker = log.speaker.filter(|_| !log.has_unsaved_work).unwrap_or(run);
         if self.runs[checker].unchecked.is_some() || entries.is_empty() && !withdrawn && !handled {
             return Vec::new();
         }

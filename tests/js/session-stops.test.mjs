@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { handoff, MemorySession, RunState, run } from 'flyball';
-import { loop } from 'flyball/flows';
+import { goal, loop } from 'flyball/flows';
 import { z } from 'zod';
 import {
   agentOn,
@@ -220,6 +220,17 @@ test("input that trips the guardrail of a loop's agent stays out of the session,
   assert.deepEqual([name, callsOf(agent), await heldBy(session)], ['InputGuardrailTripwireTriggered', 1, []]);
 });
 
+test("input that steers a goal stays out of the session if it trips the agent's guardrail", async () => {
+  const execute = ({ input }) => pause(5).then(() => ({ tripwireTriggered: JSON.stringify(input).includes('4242') }));
+  const agent = agentThat('Clerk', () => say('Noted'), { inputGuardrails: [{ name: 'cards', execute }] });
+  const options = { session: new MemorySession(), judge: () => false, maxContinuations: 1 };
+  const { state } = await goal(agent, 'Go', options);
+  const before = await heldBy(options.session);
+  state.addInput('4242');
+  assert.equal((await failureOf(goal(agent, state, options))).name, 'InputGuardrailTripwireTriggered');
+  assert.deepEqual([before.length, await heldBy(options.session)], [4, before]);
+});
+
 test('a write that fails as a run stops is told of, and is made later whatever comes between', async () => {
   const [session, agent] = [new MemorySession(), usesOnce('Clerk', spyTool('pay'))];
   session.addItems = () => delete session.addItems && Promise.reject(new Error('down'));
@@ -254,22 +265,27 @@ test("a handler's answer is streamed once, though a resumption ends with it agai
   assert.deepEqual(counts, [1, 0]);
 });
 
-test("messages with the same text and no id reach a session once each, though a handoff's filter copies them", async () => {
-  const inputFilter = (data) => ({ ...data, preHandoffItems: data.preHandoffItems.map((item) => ({ ...item })) });
-  const remark = () => ({ ...say('One moment')[0], id: undefined });
-  const replies = [[remark(), ...call('ship')], [remark(), ...call('look')], call('transfer_to_Next')];
-  const agent = agentThat('Clerk', () => replies.shift(), {
-    tools: [spyTool('look'), spyTool('ship', undefined, { needsApproval: true })],
-    handoffs: [
-      handoff(
-        agentThat('Next', () => say('Bye')),
-        { inputFilter },
-      ),
-    ],
+for (const [which, from] of Object.entries({ both: 0, 'only the newer': 1 })) {
+  test(`like messages with no id reach a session once each, though a handoff's filter copies ${which}`, async () => {
+    const inputFilter = (data) => ({
+      ...data,
+      preHandoffItems: data.preHandoffItems.slice(from).map((item) => ({ ...item })),
+    });
+    const remark = () => ({ ...say('One moment')[0], id: undefined });
+    const replies = [[remark(), ...call('ship')], [remark(), ...call('look')], call('transfer_to_Next')];
+    const agent = agentThat('Clerk', () => replies.shift(), {
+      tools: [spyTool('look'), spyTool('ship', undefined, { needsApproval: true })],
+      handoffs: [
+        handoff(
+          agentThat('Next', () => say('Bye')),
+          { inputFilter },
+        ),
+      ],
+    });
+    const session = new MemorySession();
+    const { state, interruptions } = await run(agent, 'Ship', { session });
+    state.approve(interruptions[0]);
+    await run(agent, state, { session });
+    assert.equal((await heldBy(session)).filter((text) => text === 'One moment').length, 2);
   });
-  const session = new MemorySession();
-  const { state, interruptions } = await run(agent, 'Ship', { session });
-  state.approve(interruptions[0]);
-  await run(agent, state, { session });
-  assert.equal((await heldBy(session)).filter((text) => text === 'One moment').length, 2);
-});
+}

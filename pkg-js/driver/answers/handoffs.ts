@@ -40,9 +40,10 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
     toRunItem({ ...entry, target: entry.target ?? to }, run.state),
   );
   const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
-  // Messages with no id may share a name. They are matched in order, and a session has the older ones.
-  const savedCounts: Record<string, number> = {};
-  for (const [item, { saved }] of origins) savedCounts[nameOf(item)] = (savedCounts[nameOf(item)] ?? 0) + Number(saved);
+  // Messages with no id may share a name. They are matched from the last, as a filter tends to keep the newest.
+  const saved: Record<string, boolean[]> = {};
+  for (const item of items) saved[nameOf(item)] = [];
+  for (const [item, entry] of origins) saved[nameOf(item)].push(entry.saved);
   const shown = (from: number, to?: number): RunItem[] =>
     items.slice(from, to).filter((item) => item.type !== 'tool_approval_item');
   const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
@@ -62,9 +63,9 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
   const toEntry = (item: Loose): object => ({
     kind: KINDS[item.type] ?? 'tool_call',
     agent: agents.keyOf(item.agent ?? item.sourceAgent ?? run.agent),
-    saved: savedCounts[nameOf(item)]-- > 0,
+    saved: saved[nameOf(item)]?.pop(),
     ...origins.get(item),
     item: item.rawItem,
   });
-  return { input: filtered?.inputHistory, entries: kept.map(toEntry) };
+  return { input: filtered?.inputHistory, entries: kept.reverse().map(toEntry).reverse() };
 }
