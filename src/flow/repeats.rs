@@ -12,7 +12,8 @@ pub fn hold_if_repeat(flow: &Run, caller: &Run, call: usize, failed: usize, earl
     let why = {
         let tree = flow.tree();
         let (own, first_later) = (&tree.calls[call], tree.runs[failed].runs_at_first_stop?);
-        if own.kind != CallKind::Tool || own.status != CallStatus::NotRun {
+        let is_rejected = own.decision.is_some_and(|at| !tree.decisions[at].approved);
+        if own.kind != CallKind::Tool || own.status != CallStatus::NotRun || is_rejected {
             return None;
         }
         let other = earlier.iter().find(|run| **run >= first_later && has_made_like(&tree, **run, own, failed))?;

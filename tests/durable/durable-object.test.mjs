@@ -129,3 +129,17 @@ test('a flow that is not given the options fails, since it has no journal', asyn
   await ask('unjournaled', 'start', DESK_INPUT);
   assert.match((await stopped('unjournaled')).error.message, /Pass its `options` on/);
 });
+
+test('an approval from before a fallback does not answer for the repeat', async () => {
+  await ask('fallback', 'start', {});
+  for (const [agent, approved] of [
+    ['primary', true],
+    ['last', true],
+    ['primary', false],
+  ]) {
+    const { id } = (await stopped('fallback')).approvals.find((approval) => approval.agent === agent);
+    assert.equal(await ask('fallback', 'decide', { id, approved }), true);
+  }
+  assert.equal((await stopped('fallback')).status, 'finished');
+  assert.deepEqual(outside.seen('fallback', 'act'), ['wire X', 'wire Y']);
+});

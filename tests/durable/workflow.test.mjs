@@ -157,3 +157,15 @@ test('a failed write buys a paused goal no more rounds', async () => {
   const { report } = await outputOf('unmet');
   assert.deepEqual([report.reason, report.turns], ['paused', 2]);
 });
+
+test('an approval from before a fallback does not answer for the repeat, even in a replay', async () => {
+  await ask('fallback', 'create', {});
+  await send('fallback', { id: await nthApproval('fallback', 0), approved: true });
+  await send('fallback', { id: await nthApproval('fallback', 2), approved: true });
+  // The repeat is held by the time that the call behind it is listed again.
+  await nthApproval('fallback', 3);
+  await worker.restart();
+  await send('fallback', { id: await nthApproval('fallback', 1), approved: false });
+  await outputOf('fallback');
+  assert.deepEqual(outside.seen('fallback', 'act'), ['wire X', 'wire Y']);
+});

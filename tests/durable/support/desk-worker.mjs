@@ -4,7 +4,7 @@ import { Agent } from 'flyball';
 import { d1Store, durableObjectStore, durableRun, runWorkflow } from 'flyball/cloudflare';
 import { goal } from 'flyball/flows';
 import { assistantMessage, checkStore, ScriptedModel } from 'flyball/testing';
-import { clerkGoal, clerkGraph, clerkLoop } from '../../js/durable/clerk-flows.mjs';
+import { clerkFallback, clerkGoal, clerkGraph, clerkLoop } from '../../js/durable/clerk-flows.mjs';
 import { call, DESK_INPUT, effectTool, plannedAgent, refundDesk } from '../../js/durable/refund-desk.mjs';
 import { remoteWorld } from './remote-world.mjs';
 
@@ -13,6 +13,7 @@ const FLOWS = {
   graph: clerkGraph,
   loop: clerkLoop,
   goal: clerkGoal,
+  fallback: clerkFallback,
   unmet: (world) => (input, options) =>
     goal(plannedAgent('desk', [], world), input, { ...options, judge: () => false, maxContinuations: 1 }),
   bigint() {

@@ -36,3 +36,16 @@ export function clerkGoal(world) {
   }
   return (input, options) => goal(clerkFor('X', world), input, { ...options, judge });
 }
+
+/** Its first clerk fails after its approval, and a backup wires X in its place. Then Y waits for an approval. */
+export function clerkFallback(world) {
+  const run = async () => ({ behavior: { type: (await world.hasActed('wire X')) ? 'allow' : 'throwException' } });
+  const wires = (name, order, options) =>
+    plannedAgent(name, [[call('wire', order)]], world, [effectTool('wire', world, options)]);
+  const primary = wires('primary', 'X', { needsApproval: true, inputGuardrails: [{ name: 'policy', run }] });
+  async function work(_state, step) {
+    await step.run(primary, 'Go.').catch(() => step.run(wires('backup', 'X'), 'Go.'));
+    await step.run(wires('last', 'Y', { needsApproval: true }), 'Finish.');
+  }
+  return (_input, options) => graph({ start: 'work', nodes: { work } }).run({}, options);
+}
