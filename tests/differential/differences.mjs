@@ -64,6 +64,11 @@ export const differences = {
     }
   },
   'session-keeps-calls': null,
+  'paused-agent-tools': only(/^surfacesFromANestedAgentAfter|^savesANestedApproval/, ({ flyball }) => {
+    const { history } = flyball.runs[0].result;
+    if (/is waiting for an approval/.test(history.at(-1).output?.text)) history.length -= 2;
+    reword(flyball.notes, /^in_progress$/, 'completed');
+  }),
   'abort-at-once': only(/^makesNoCallOnceAborted|^abortsARunningTool/, ({ peer }) => peer.hooks.pop()),
   'paired-tool-hooks': only(/^endsTheRunFromAToolGuardrail/, ({ peer }) =>
     remove(peer.hooks, (hook) => hook.includes('ToolInputGuardrailTripwireTriggered')),

@@ -47,5 +47,6 @@ export function clerkFallback(world) {
     await step.run(primary, 'Go.').catch(() => step.run(wires('backup', 'X'), 'Go.'));
     await step.run(wires('last', 'Y', { needsApproval: true }), 'Finish.');
   }
-  return (_input, options) => graph({ start: 'work', nodes: { work } }).run({}, options);
+  const flow = graph({ start: 'work', nodes: { work } });
+  return (input, options) => flow.run(input === DESK_INPUT ? {} : input, options);
 }
