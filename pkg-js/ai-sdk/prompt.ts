@@ -19,6 +19,7 @@ export class PromptWriter {
 
   write({ systemInstructions, input }: ModelRequest): Message[] {
     const prompt: Message[] = systemInstructions ? [{ role: 'system', content: systemInstructions }] : [];
+    const askers = new Map<string, Message>();
     for (const item of typeof input === 'string' ? [{ role: 'user', content: input } as const] : input) {
       let message = this.converted.get(item);
       if (!message) {
@@ -27,10 +28,11 @@ export class PromptWriter {
       }
       const { role, content } = message;
       const last = prompt.at(-1);
-      if (role === 'tool') addResult(prompt, content[0]);
+      if (role === 'tool') addResult(prompt, content[0], askers.get(content[0].toolCallId));
       else if (role === 'system') prompt.push({ role, content });
       else if (role !== 'user' && last?.role === role) last.content.push(...content);
       else if (content.length) prompt.push({ role, content: [...content] });
+      if (role === 'assistant' && content[0]?.toolCallId) askers.set(content[0].toolCallId, prompt[prompt.length - 1]);
     }
     return prompt;
   }
@@ -110,10 +112,8 @@ export class PromptWriter {
 }
 
 /** Providers want a result straight after its call, but after a late approval a session has other messages between. */
-function addResult(prompt: Message[], result: Loose): void {
-  const isItsCall = (part: Loose): boolean => part.toolCallId === result.toolCallId;
-  const after = prompt.findLastIndex(({ role, content }) => role === 'assistant' && content.some(isItsCall)) + 1;
-  const place = after || prompt.length;
+function addResult(prompt: Message[], result: Loose, asker?: Message): void {
+  const place = asker ? prompt.lastIndexOf(asker) + 1 : prompt.length;
   if (prompt[place]?.role === 'tool') prompt[place].content.push(result);
   else prompt.splice(place, 0, { role: 'tool', content: [result] });
 }

@@ -7,7 +7,6 @@ use crate::json::{Json, Value};
 use crate::machine::{Answer, Ask, GRACE, Link, Question, Run, Stop, StopKind, flush, race, save_session};
 use crate::{Millis, object, text};
 use futures_util::FutureExt;
-use std::future::poll_fn;
 use std::rc::Rc;
 
 /// A node's run may last until the node ends it, as one that watches another does.
@@ -24,7 +23,7 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     let minder = link.minder.get_or_init(|| Box::new(this_try));
     let question = run.question(Ask::Flow, &job, None);
     question.allow_children(&link);
-    match next(&question).await {
+    match question.next_answer().await {
         Answer::Nested(stop) => Err(wind_down(&link, &question, stop).await),
         answer => {
             question.mark_done();
@@ -37,14 +36,10 @@ pub async fn delegate(run: &Rc<Run>, key: String, mut job: Value) -> Result<(Val
     }
 }
 
-fn next<'a>(question: &'a Question) -> impl Future<Output = Answer> + 'a {
-    poll_fn(|context| question.poll_next(context))
-}
-
 /// Waits for the work's other runs. Cancelling them would leave their calls unknown, for no fault of theirs.
 async fn wind_down(link: &Link, question: &Question<'_>, mut stop: Stop) -> Stop {
     while stop.kind == StopKind::Interrupted {
-        match race(next(question).map(Some), link.until_idle().map(|()| None)).await {
+        match race(question.next_answer().map(Some), link.until_idle().map(|()| None)).await {
             Some(Answer::Nested(later)) if takes_over(&later) => stop = later,
             Some(_) => {}
             None => break,

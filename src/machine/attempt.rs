@@ -11,7 +11,6 @@ use crate::wire::{
 };
 use crate::{object, text};
 use std::cell::Cell;
-use std::future::poll_fn;
 
 pub enum Failed {
     /// Another try may help. The stop is for when none is made.
@@ -111,7 +110,7 @@ impl<'a> Attempt<'a> {
         let has_stalled = may_stall && stalls < ends;
         question.set_deadline(Some(if has_stalled { stalls } else { ends }));
         let (span, detail) = if has_stalled { (stall, " without a byte") } else { (timeout, "") };
-        match poll_fn(|context| question.poll_next(context)).await {
+        match question.next_answer().await {
             Answer::TimedOut => {
                 let stop =
                     Stop::new(StopKind::ModelTimeout, text!("Model call timed out after ", span, "ms", detail, "."));

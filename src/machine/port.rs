@@ -298,7 +298,11 @@ impl Question<'_> {
     }
 
     /// The next of several answers.
-    pub fn poll_next(&self, context: &Context) -> Poll<Answer> {
+    pub fn next_answer(&self) -> impl Future<Output = Answer> {
+        poll_fn(|context| self.poll_next(context))
+    }
+
+    fn poll_next(&self, context: &Context) -> Poll<Answer> {
         let (next, behind) = &mut *self.slot.answers.borrow_mut();
         let Some(answer) = next.take() else {
             self.slot.waker.set(Some(context.waker().clone()));

@@ -42,8 +42,11 @@ export async function handoffFilter(run: LiveRun, { tool, to, input, entries, tu
   const origins = new Map<RunItem, Entry>(items.map((item, at) => [item, entries[at]]));
   // Messages with no id may share a name. They are matched from the last, as a filter tends to keep the newest.
   const saved: Record<string, boolean[]> = {};
-  for (const item of items) saved[nameOf(item)] = [];
-  for (const [item, entry] of origins) saved[nameOf(item)].push(entry.saved);
+  for (const [item, entry] of origins) {
+    const name = nameOf(item);
+    saved[name] ??= [];
+    saved[name].push(entry.saved);
+  }
   const shown = (from: number, to?: number): RunItem[] =>
     items.slice(from, to).filter((item) => item.type !== 'tool_approval_item');
   const filter = handoffAt(run, tool).inputFilter ?? run.settings.handoffInputFilter;
